@@ -1,0 +1,1 @@
+"""The write-once, versioned store that every stage caches its output in."""

@@ -1,0 +1,200 @@
+"""The store: finding outputs, and building each of them exactly once."""
+
+import logging
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from data_lake.files import locked, sync, write_atomically
+from data_lake.outputs import MANIFEST, Manifest, Output, Recipe, describe_files, git_commit
+
+FORMAT = 1
+_FORMAT_FILE = "lake-format"
+_VERSION = re.compile(r"[0-9a-f]{16}")
+
+log = logging.getLogger("wikirecs.lake")
+
+# Writes an output's files into a folder, and may return facts for its manifest.
+Make = Callable[[Path], Mapping[str, Any] | None]
+
+
+class LakeError(Exception):
+    """The lake cannot do what was asked. The message names the cause and the remedy."""
+
+
+@dataclass(frozen=True)
+class Built:
+    """An output, and how this run came by it."""
+
+    output: Output
+    cached: bool
+    seconds: float
+    # Why it was computed.
+    reason: str = ""
+    # When forced, whether the new result equalled the stored one.
+    matched: bool | None = None
+
+
+@dataclass(frozen=True)
+class Lake:
+    root: Path
+    # The live run that uses the lake through this object. What it touches is safe from removal.
+    run: str | None = None
+
+    @staticmethod
+    def open(path: Path | str, create: bool = True) -> "Lake":
+        root = Path(path).expanduser().resolve()
+        marker = root / _FORMAT_FILE
+        if not marker.exists():
+            if not create:
+                raise LakeError(f"There is no lake at {root}. Check --lake, or start a run first.")
+            # Asking again covers another run that created the lake in the meantime.
+            if (root.is_file() or any(root.glob("[!.]*"))) and not marker.exists():
+                raise LakeError(f"{root} holds other files. Give --lake a new or empty folder.")
+            write_atomically(marker, f"{FORMAT}\n")
+        if (found := marker.read_text(encoding="utf-8").strip()) != str(FORMAT):
+            raise LakeError(
+                f"The lake at {root} has format {found}, and this WikiRecs reads format {FORMAT}. "
+                "Upgrade WikiRecs, or use another --lake."
+            )
+        return Lake(root)
+
+    def folders(self, stage: str = "*") -> list[Path]:
+        """Every output's folder, sound or not."""
+        return [
+            path
+            for path in sorted(self.root.glob(f"{stage}/*/"))
+            if _VERSION.fullmatch(path.name) and not path.parent.name.startswith(".")
+        ]
+
+    def outputs(self, stage: str = "*") -> list[Output]:
+        """The outputs that have a manifest, oldest first. Use `get` before reading their files."""
+        found = filter(None, map(Output.read, self.folders(stage)))
+        return sorted(found, key=lambda output: output.manifest.created)
+
+    def get(self, key: str) -> Output | None:
+        """The output at `<stage>/<version>`, checked in full. A damaged one is moved aside."""
+        with self.lock(key):
+            return self._checked(key)
+
+    def build(self, recipe: Recipe, make: Make, force: bool = False) -> Built:
+        """The recipe's output, made only if the lake lacks it.
+
+        With `force` it is made anyway, and compared with the stored one, which stays as it is.
+        """
+        key, started = f"{recipe.stage}/{recipe.version}", time.perf_counter()
+        with self.lock(key):
+            was_there = (self.root / key).exists()
+            stored = self._checked(key)
+            if stored and not force:
+                return Built(stored, True, time.perf_counter() - started)
+            with self._work_folder(key) as folder:
+                fresh = _made(recipe, make, folder)
+                if stored:
+                    same = fresh.content == stored.content
+                    return Built(stored, False, time.perf_counter() - started, "forced", same)
+                reason = "the stored output was damaged" if was_there else self._reason(recipe)
+                output = self._publish(fresh)
+        return Built(output, False, time.perf_counter() - started, reason)
+
+    def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
+        return locked(self.root / ".locks" / name.replace("/", "."), wait)
+
+    @contextmanager
+    def live(self, run: str) -> Iterator["Lake"]:
+        """The lake as a run uses it, for as long as the run's process lives."""
+        self.sweep()
+        with locked(self.root / ".live" / run):
+            yield replace(self, run=run)
+
+    def in_use(self) -> set[str]:
+        """The keys of the outputs that live runs have touched."""
+        keys: set[str] = set()
+        for lease in self.root.glob(".live/*"):
+            with locked(lease, wait=False) as dead, lease.open("a+", encoding="utf-8") as file:
+                file.seek(0)
+                keys.update(() if dead else file.read().split())
+        return keys
+
+    def remove(self, key: str) -> bool:
+        """Remove an output, unless a live run is using it."""
+        with self.lock(key, wait=False) as ours:
+            if not ours or key in self.in_use() or not (self.root / key).exists():
+                return False
+            with self._work_folder(key) as folder:
+                (self.root / key).replace(folder)
+        return True
+
+    def sweep(self) -> None:
+        """Remove the work folders of builds that died."""
+        for folder in self.root.glob(".work/*"):
+            with self.lock(folder.name, wait=False) as abandoned:
+                if abandoned:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    def _checked(self, key: str) -> Output | None:
+        if self.run:
+            with (self.root / ".live" / self.run).open("a", encoding="utf-8") as lease:
+                lease.write(f"{key}\n")
+        path = self.root / key
+        output = Output.read(path)
+        damage = output.damage() if output else [MANIFEST]
+        if damage and path.exists():
+            aside = self.root / ".damaged" / f"{key.replace('/', '.')}.{uuid4().hex[:6]}"
+            aside.parent.mkdir(exist_ok=True)
+            path.rename(aside)
+            log.warning("%s is damaged (%s), and was moved to %s.", key, ", ".join(damage), aside)
+        return None if damage else output
+
+    @contextmanager
+    def _work_folder(self, key: str) -> Iterator[Path]:
+        folder = self.root / ".work" / key.replace("/", ".")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _publish(self, fresh: Output) -> Output:
+        fresh.manifest.write(fresh.path)
+        for path in [*fresh.path.rglob("*"), fresh.path]:
+            sync(path)
+        home = self.root / fresh.key
+        home.parent.mkdir(exist_ok=True)
+        fresh.path.rename(home)
+        sync(home.parent)
+        sync(self.root)
+        return replace(fresh, path=home)
+
+    def _reason(self, recipe: Recipe) -> str:
+        """How the recipe differs from the most similar output that the lake has."""
+        others = [output.manifest for output in reversed(self.outputs(recipe.stage))]
+        changes = [recipe.changes_from(other) for other in others if other.label == recipe.label]
+        return "; ".join(min(changes, key=len, default=["not in the lake"]))
+
+
+def _made(recipe: Recipe, make: Make, folder: Path) -> Output:
+    started = time.perf_counter()
+    facts = dict(make(folder) or {})
+    manifest = Manifest(
+        stage=recipe.stage,
+        version=recipe.version,
+        label=recipe.label,
+        settings=dict(recipe.settings),
+        inputs={role: {"key": o.key, "content": o.content} for role, o in recipe.inputs.items()},
+        code=dict(recipe.code),
+        files=describe_files(folder),
+        facts=facts,
+        created=datetime.now(UTC).isoformat(),
+        seconds=round(time.perf_counter() - started, 3),
+        commit=git_commit(),
+    )
+    return Output(folder, manifest)

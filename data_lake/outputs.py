@@ -1,0 +1,163 @@
+"""An output: the recipe that names it, and the manifest that describes it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from data_lake.files import checksum, digest
+
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    stage: str
+    version: str
+    label: str
+    settings: dict[str, Any]
+    # Each input's role, with its `key` and `content`.
+    inputs: dict[str, dict[str, str]]
+    # A hash of each module's source, and each library's version.
+    code: dict[str, str]
+    # Each file's `bytes`, `checksum` and, for Parquet, `rows`.
+    files: dict[str, dict[str, Any]]
+    # Small results, such as a funnel's counts.
+    facts: dict[str, Any]
+    created: str
+    seconds: float
+    commit: str | None
+
+    def write(self, folder: Path) -> None:
+        fields = asdict(self)
+        text = json.dumps({**fields, "checksum": digest(fields)}, indent=1)
+        (folder / MANIFEST).write_text(text, encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Output:
+    """A folder `<stage>/<version>/` that never changes."""
+
+    path: Path
+    manifest: Manifest = field(compare=False, repr=False)
+
+    @staticmethod
+    def read(path: Path) -> "Output | None":
+        """None if the folder has no sound manifest."""
+        try:
+            fields = json.loads((path / MANIFEST).read_bytes())
+            sound = fields.pop("checksum") == digest(fields)
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            return None
+        return Output(path, Manifest(**fields)) if sound else None
+
+    @property
+    def version(self) -> str:
+        return self.manifest.version
+
+    @property
+    def key(self) -> str:
+        return f"{self.manifest.stage}/{self.version}"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.manifest.facts
+
+    @property
+    def size(self) -> int:
+        return sum(file["bytes"] for file in self.manifest.files.values())
+
+    @cached_property
+    def content(self) -> str:
+        """A hash of what it holds, whatever made it."""
+        return digest([self.manifest.files, self.facts])
+
+    def damage(self) -> list[str]:
+        """The files that are missing or have changed."""
+        return [
+            name
+            for name, file in self.manifest.files.items()
+            if not (self.path / name).is_file() or checksum(self.path / name) != file["checksum"]
+        ]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that an output depends on."""
+
+    stage: str
+    settings: Mapping[str, Any]
+    inputs: Mapping[str, Output] = field(default_factory=dict)
+    code: Mapping[str, str] = field(default_factory=dict)
+    # Tells a stage's outputs apart for people, such as by model. It is not part of the version.
+    label: str = ""
+
+    @cached_property
+    def version(self) -> str:
+        contents = {role: output.content for role, output in self.inputs.items()}
+        return digest([self.stage, self.settings, contents, self.code])
+
+    def changes_from(self, earlier: Manifest) -> list[str]:
+        """Which settings, inputs and code differ from those of an earlier output."""
+        settings = _flatten(json.loads(json.dumps(self.settings)))
+        old_settings = _flatten(earlier.settings)
+        contents = {role: output.content for role, output in self.inputs.items()}
+        old_contents = {role: entry["content"] for role, entry in earlier.inputs.items()}
+        changes = [
+            f"{name} changed from {_brief(old_settings.get(name))} to {_brief(settings.get(name))}"
+            for name in _differing(settings, old_settings)
+        ]
+        if roles := _differing(contents, old_contents):
+            changes.append(f"input changed: {_some(roles)}")
+        if modules := _differing(self.code, earlier.code):
+            changes.append(f"code changed: {_some(modules)}")
+        return changes
+
+
+def describe_files(folder: Path) -> dict[str, dict[str, Any]]:
+    import pyarrow.parquet as pq
+
+    return {
+        path.relative_to(folder).as_posix(): {
+            "bytes": path.stat().st_size,
+            "checksum": checksum(path),
+            **({"rows": pq.read_metadata(path).num_rows} if path.suffix == ".parquet" else {}),
+        }
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
+
+
+@cache
+def git_commit() -> str | None:
+    """The commit checked out in the working folder, if there is one."""
+    import shutil
+    import subprocess
+
+    if not shutil.which("git"):
+        return None
+    git = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], capture_output=True, text=True)
+    return git.stdout.strip() or None
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in settings.items():
+        nested = isinstance(value, Mapping)
+        flat.update(_flatten(value, f"{prefix}{name}.") if nested else {prefix + name: value})
+    return flat
+
+
+def _differing(new: Mapping[str, Any], old: Mapping[str, Any]) -> list[str]:
+    return [name for name in {**new, **old} if new.get(name) != old.get(name)]
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _brief(value: Any) -> str:
+    text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 40 else text[:39] + "…"

@@ -1,0 +1,1 @@
+"""The typed settings of an experiment, and the presets."""

@@ -1,0 +1,46 @@
+"""What tests share: outside data, and small logs."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from wikirecs.clock import HOUR
+from wikirecs.visits import Catalogue, Visits
+
+ROOT = Path(__file__).parent.parent
+
+
+def need(present, what):
+    """Skip without `what`, except where everything is meant to be installed."""
+    if not present:
+        (pytest.fail if os.environ.get("WIKIRECS_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+def shared(name):
+    path = ROOT.parent / "shared" / "data" / name
+    need(path.exists(), f"../shared/data/{name}")
+    return path
+
+
+def catalogue_of(editors, pages):
+    tables = {
+        kind: pa.table({"id": pa.nulls(len(names), pa.string()), "name": names})
+        for kind, names in {"editors": editors, "pages": pages}.items()
+    }
+    return Catalogue(len(editors), len(pages), tables.__getitem__)
+
+
+def visits_of(*histories):
+    """One editor per string, one visit an hour per letter. Page `a` is number 0."""
+    rows = [(e, ord(p) - 97, t * HOUR) for e, h in enumerate(histories) for t, p in enumerate(h)]
+    editor, page, time = np.array(rows).T
+    names = [f"Editor {e}" for e in range(len(histories))]
+    catalogue = catalogue_of(names, list("abcdefghijklmnopqrstuvwxyz"))
+    return Visits(editor.astype(np.int32), page.astype(np.int32), time.copy(), catalogue)
+
+
+def letters(lists):
+    return ["".join(chr(97 + page) for page in row) for row in lists]

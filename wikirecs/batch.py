@@ -1,0 +1,90 @@
+"""What a recommender is asked: histories, moments and exclusions, and never a target."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wikirecs.as_of import AsOfView, Timeline
+from wikirecs.ragged import Array, Ragged
+from wikirecs.visits import Visits
+
+Exclusion = Literal["nothing", "current", "history"]
+
+
+class Seen(NamedTuple):
+    """Each history's distinct pages, latest first. The arrays line up with `pages.values`."""
+
+    pages: Ragged
+    visits: Array
+    last_time: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Queries to answer together, at most one per editor. Row `i` of each field is query `i`."""
+
+    editors: Array
+    moments: Array
+    history: Ragged  # pages, oldest first
+    times: Ragged
+    ratings: Ragged | None
+    excluded: Ragged
+    k: int
+    view: AsOfView
+
+    @staticmethod
+    def of(
+        known: Visits,
+        editors: Array,
+        ends: Array,
+        moments: Array,
+        exclusion: Exclusion,
+        k: int,
+        timeline: Timeline,
+    ) -> "Batch":
+        """Query `i` has as its history the visits of `editors[i]` before row `ends[i]`."""
+        rows = Ragged.spans(known.by_editor.offsets[editors], ends)
+        history = rows.like(known.page[rows.values])
+        return Batch(
+            editors,
+            moments,
+            history,
+            rows.like(known.time[rows.values]),
+            None if known.rating is None else rows.like(known.rating[rows.values]),
+            history if exclusion == "history" else history.tail(int(exclusion == "current")),
+            k,
+            AsOfView(timeline, moments),
+        )
+
+    def __len__(self) -> int:
+        return len(self.editors)
+
+    def filtered(self) -> "Batch":
+        """The same queries, with the whole history excluded."""
+        return replace(self, excluded=self.history)
+
+    @cached_property
+    def seen(self) -> Seen:
+        offsets, owners = self.history.offsets, self.history.owners
+        cells = np.arange(len(owners))
+        backwards = (offsets[:-1] + offsets[1:] - 1)[owners] - cells
+        pages = self.history.like(self.history.values[backwards])
+        latest = pages.find(pages)
+        distinct = latest == cells
+        visits = np.bincount(latest, minlength=len(cells))[distinct]
+        return Seen(pages.keep(distinct), visits, self.times.values[backwards[distinct]])
+
+    def first(self, candidates: Ragged | Iterable[ArrayLike]) -> Ragged:
+        """Lists of each query's first k candidates, skipping exclusions and repeats."""
+        pages = Ragged.of(candidates)
+        return pages.keep(~self.excluded.holds(pages) & ~pages.repeats()).head(self.k)
+
+    def best(self, candidates: Ragged | Iterable[ArrayLike], scores: ArrayLike) -> Ragged:
+        """Lists of each query's k best candidates, given one flat array of their scores."""
+        pages = Ragged.of(candidates)
+        order = np.lexsort((pages.values, -np.asarray(scores, np.float64), pages.owners))
+        return self.first(pages.like(pages.values[order]))

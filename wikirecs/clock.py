@@ -1,0 +1,30 @@
+"""Times in arrays are whole microseconds since 1970, UTC."""
+
+from datetime import UTC, datetime, timedelta
+
+SECOND = 1_000_000
+HOUR = 3_600 * SECOND
+DAY = 24 * HOUR
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def to_time(moment: datetime) -> int:
+    """A date without a zone is UTC.
+
+    >>> to_time(datetime.fromisoformat("1970-01-02")) == DAY
+    True
+    """
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+
+
+def to_datetime(time: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=int(time))
+
+
+def to_iso(time: int) -> str:
+    """
+    >>> to_iso(DAY)
+    '1970-01-02T00:00:00Z'
+    """
+    return to_datetime(time).isoformat().replace("+00:00", "Z")

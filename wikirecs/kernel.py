@@ -1,0 +1,22 @@
+"""Decorators for hot loops.
+
+Kernels release the GIL and are spread over threads by `machine.in_chunks`. numba's disk cache
+misses edits in other files, so a kernel calls only kernels of its own file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    return cast(F, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def vector_kernel(function: F) -> F:
+    """A kernel whose floating-point sums may be reordered, so that they vectorise."""
+    freedoms = {"reassoc", "contract", "nsz"}
+    return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath=freedoms)(function))

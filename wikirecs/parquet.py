@@ -1,0 +1,41 @@
+"""Parquet files whose bytes depend on their rows alone, so that a rebuild can be compared."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+ROW_GROUP = 1 << 19
+TIMESTAMP = pa.timestamp("us", tz="UTC")
+
+# Columns that mostly count upwards.
+_RISING = {"timestamp", "revision", "visit", "query"}
+
+
+def write_stream(path: Path, schema: pa.Schema, chunks: Iterable[pa.Table | pa.RecordBatch]) -> int:
+    """Write `chunks` in bounded memory, and return the number of rows."""
+    rising = {name: "DELTA_BINARY_PACKED" for name in schema.names if name in _RISING}
+    repeating = [field.name for field in schema if field.name not in {*rising, "page", "page_id"}]
+    rows, held = 0, schema.empty_table()
+    with pq.ParquetWriter(
+        path, schema, compression="lz4", use_dictionary=repeating, column_encoding=rising
+    ) as writer:
+        for chunk in chunks:
+            rows += chunk.num_rows
+            held = pa.concat_tables([held, pa.table(chunk).cast(schema)])
+            while held.num_rows >= ROW_GROUP:
+                writer.write_table(held.slice(0, ROW_GROUP).combine_chunks())
+                held = held.slice(ROW_GROUP)
+        if held.num_rows:
+            writer.write_table(held.combine_chunks())
+    return rows
+
+
+def write_table(path: Path, table: pa.Table) -> int:
+    return write_stream(path, table.schema, [table])
+
+
+def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read(columns)

@@ -1,0 +1,147 @@
+"""Rows of different lengths in two flat arrays: histories, exclusions, targets and lists."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wikirecs.kernel import kernel
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Row `i` is `values[offsets[i]:offsets[i + 1]]`.
+
+    >>> rows = Ragged.of([[7, 8, 9], [], [5]])
+    >>> rows.head(2).tolist(), rows.owners.tolist(), rows.positions.tolist()
+    ([[7, 8], [], [5]], [0, 0, 0, 2], [0, 1, 2, 0])
+    """
+
+    offsets: Array
+    values: Array
+
+    @staticmethod
+    def of(rows: "Ragged | Iterable[ArrayLike]") -> "Ragged":
+        """Rows of page numbers, from any sequences."""
+        if isinstance(rows, Ragged):
+            return Ragged(rows.offsets, rows.values.astype(np.int32, copy=False))
+        arrays = [np.asarray(row, np.int32) for row in rows]
+        values = np.concatenate([np.empty(0, np.int32), *arrays])
+        return Ragged.from_lengths([len(row) for row in arrays], values)
+
+    @staticmethod
+    def from_lengths(lengths: ArrayLike, values: Array) -> "Ragged":
+        return Ragged(np.append(0, np.cumsum(lengths, dtype=np.int64)), values)
+
+    @staticmethod
+    def from_owners(owners: Array, values: Array, rows: int) -> "Ragged":
+        """From each value's row number, in ascending order."""
+        return Ragged(np.searchsorted(owners, np.arange(rows + 1, dtype=owners.dtype)), values)
+
+    @staticmethod
+    def from_dense(dense: Array, lengths: Array) -> "Ragged":
+        """The first `lengths[i]` cells of each row."""
+        return Ragged.from_lengths(lengths, dense[np.arange(dense.shape[1]) < lengths[:, None]])
+
+    @staticmethod
+    def spans(starts: Array, stops: Array) -> "Ragged":
+        """Row `i` counts from `starts[i]` up to `stops[i]`."""
+        lengths = stops - starts
+        values = np.repeat(stops - np.cumsum(lengths), lengths)
+        values += np.arange(len(values))
+        return Ragged.from_lengths(lengths, values)
+
+    @staticmethod
+    def stack(parts: "Sequence[Ragged]") -> "Ragged":
+        """The rows of each part, one part after another."""
+        lengths = np.concatenate([part.lengths for part in parts])
+        return Ragged.from_lengths(lengths, np.concatenate([part.values for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Array:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[row] for row in range(len(self)))
+
+    def tolist(self) -> list[list[Any]]:
+        return [row.tolist() for row in self]
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def owners(self) -> Array:
+        """Each value's row."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def positions(self) -> Array:
+        """Each value's place in its row, from 0."""
+        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def like(self, values: Array) -> "Ragged":
+        """The same shape with other values."""
+        return Ragged(self.offsets, values)
+
+    def cut(self, starts: Array, stops: Array) -> "Ragged":
+        """New rows, from spans of `values`."""
+        cells = Ragged.spans(starts, stops)
+        return cells.like(self.values[cells.values])
+
+    def take(self, rows: Array) -> "Ragged":
+        return self.cut(self.offsets[rows], self.offsets[rows + 1])
+
+    def head(self, count: int | Array) -> "Ragged":
+        starts = self.offsets[:-1]
+        return self.cut(starts, starts + np.minimum(self.lengths, count))
+
+    def tail(self, count: int | Array) -> "Ragged":
+        stops = self.offsets[1:]
+        return self.cut(stops - np.minimum(self.lengths, count), stops)
+
+    def keep(self, mask: Array) -> "Ragged":
+        kept = np.flatnonzero(mask)
+        return Ragged(np.searchsorted(kept, self.offsets), self.values[kept])
+
+    def find(self, pages: "Ragged") -> Array:
+        """For each of `pages`, the index in `values` of its first copy in the same row, or -1.
+
+        >>> Ragged.of([[4, 6], [6]]).find(Ragged.of([[6, 5], [6, 4]])).tolist()
+        [1, -1, 2, -1]
+        """
+        size = max(self.values.max(initial=0), pages.values.max(initial=0)) + 1
+        found = np.empty(len(pages.values), np.int64)
+        _find(
+            self.offsets, self.values, pages.offsets, pages.values, np.zeros(size, np.int64), found
+        )
+        return found
+
+    def holds(self, pages: "Ragged") -> Array:
+        """For each of `pages`, whether the same row of this holds it."""
+        return self.find(pages) >= 0
+
+    def repeats(self) -> Array:
+        """For each value, whether it came earlier in its row."""
+        return np.not_equal(self.find(self), np.arange(len(self.values)))
+
+
+@kernel
+def _find(
+    offsets: Array, values: Array, starts: Array, pages: Array, marks: Array, found: Array
+) -> None:
+    for row in range(len(offsets) - 1):
+        for cell in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
+            marks[values[cell]] = cell + 1
+        for cell in range(starts[row], starts[row + 1]):
+            # Marks left by earlier rows are too small, so they never need clearing.
+            mark = marks[pages[cell]]
+            found[cell] = mark - 1 if mark > offsets[row] else -1

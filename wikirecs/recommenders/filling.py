@@ -1,0 +1,27 @@
+"""Filling short lists up with popular pages."""
+
+import numpy as np
+
+from wikirecs.batch import Batch
+from wikirecs.ragged import Array, Ragged
+from wikirecs.visits import Visits
+
+
+def most_popular(visits: Visits) -> Array:
+    """The visited pages, by their number of distinct editors."""
+    editors = visits.editors_per_page
+    pages = np.flatnonzero(editors).astype(np.int32)
+    return pages[np.argsort(-editors[pages], kind="stable")]
+
+
+def fill(batch: Batch, lists: Ragged, order: Array) -> Ragged:
+    """`lists`, each followed by the first pages of `order` that it may still take."""
+    needed = np.where(lists.lengths < batch.k, batch.k + batch.excluded.lengths, 0)
+    fillers = Ragged.spans(np.zeros_like(needed), np.minimum(needed, len(order)))
+    return batch.first(join(lists, fillers.like(order[fillers.values])))
+
+
+def join(first: Ragged, second: Ragged) -> Ragged:
+    """Each row of `first`, followed by the same row of `second`."""
+    both = Ragged.stack([first, second]).take(np.arange(2 * len(first)).reshape(2, -1).T.ravel())
+    return Ragged(both.offsets[::2].copy(), both.values)

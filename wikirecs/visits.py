@@ -1,0 +1,126 @@
+"""Visits as arrays, and the catalogue that names their editors and pages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wikirecs.parquet import read_table
+from wikirecs.ragged import Array, Ragged
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Editors and pages by number: tables of `id` and `name`, either of which can be null.
+
+    They are numbered in the order of a stable hash of their identity. So a number says nothing
+    about time or popularity, and breaking a tie by the lower number is breaking it by that hash.
+    """
+
+    n_editors: int
+    n_pages: int
+    read: Callable[[str], pa.Table]
+
+    @staticmethod
+    def load(folder: Path) -> "Catalogue":
+        return Catalogue(
+            pq.read_metadata(folder / "editors.parquet").num_rows,
+            pq.read_metadata(folder / "pages.parquet").num_rows,
+            lambda name: read_table(folder / f"{name}.parquet"),
+        )
+
+    @cached_property
+    def editors(self) -> pa.Table:
+        return self.read("editors")
+
+    @cached_property
+    def pages(self) -> pa.Table:
+        return self.read("pages")
+
+    def editor_labels(self, editors: Array) -> pa.ChunkedArray:
+        """Each editor's name, or else their id."""
+        return _labels(self.editors.take(editors))
+
+    def page_labels(self, pages: Array) -> pa.ChunkedArray:
+        """Each page's title, or else its id."""
+        return _labels(self.pages.take(pages))
+
+
+def _labels(table: pa.Table) -> pa.ChunkedArray:
+    return table["name"].fill_null(table["id"])
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Visits per editor and page, over only the editors and pages that have any.
+
+    Row `i` is editor `editors[i]` and column `j` is page `pages[j]`; both ascend. Keeping to these
+    stops pages that appear only later from changing a model's weights.
+    """
+
+    matrix: "csr_matrix"
+    editors: Array
+    pages: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """One visit per position, editor by editor, and each editor's in the order made."""
+
+    editor: Array  # int32
+    page: Array  # int32
+    time: Array  # int64, see `clock`
+    catalogue: Catalogue
+    rating: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.page)
+
+    def take(self, rows: Array) -> "Visits":
+        """The visits at a mask, or at ascending positions."""
+        rating = None if self.rating is None else self.rating[rows]
+        return Visits(self.editor[rows], self.page[rows], self.time[rows], self.catalogue, rating)
+
+    @cached_property
+    def by_editor(self) -> Ragged:
+        """Row `e` is the pages that editor `e` visited, in order."""
+        return Ragged.from_owners(self.editor, self.page, self.catalogue.n_editors)
+
+    @cached_property
+    def is_return(self) -> Array:
+        """For each visit, whether its editor had been to the page before."""
+        return self.by_editor.repeats()
+
+    @cached_property
+    def editors_per_page(self) -> Array:
+        """For each page number, how many distinct editors visited it."""
+        return np.bincount(self.page[~self.is_return], minlength=self.catalogue.n_pages)
+
+    def counts(self) -> Counts:
+        from scipy.sparse import csr_matrix
+
+        rows = self.by_editor
+        first = rows.find(rows)
+        is_first = first == np.arange(len(first))
+        pairs = rows.keep(is_first)
+        visited = np.zeros(self.catalogue.n_pages, bool)
+        visited[pairs.values] = True
+        editors, pages = np.flatnonzero(rows.lengths), np.flatnonzero(visited)
+        matrix = csr_matrix(
+            (
+                np.bincount(first, minlength=len(first))[is_first].astype(np.float32),
+                (np.cumsum(visited, dtype=np.int32) - 1)[pairs.values],
+                np.append(0, pairs.offsets[editors + 1]),
+            ),
+            shape=(len(editors), len(pages)),
+        )
+        matrix.sort_indices()
+        return Counts(matrix, editors.astype(np.int32), pages.astype(np.int32))
