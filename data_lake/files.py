@@ -16,7 +16,7 @@ import xxhash
 def checksum(path: Path) -> str:
     # XXH3 reads at memory speed, so every output can be checked in full each time it is used.
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def digest(value: Any) -> str:

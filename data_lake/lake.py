@@ -178,7 +178,8 @@ class Lake:
         """How the recipe differs from the most similar output that the lake has."""
         others = [output.manifest for output in reversed(self.outputs(recipe.stage))]
         changes = [recipe.changes_from(other) for other in others if other.label == recipe.label]
-        return "; ".join(min(changes, key=len, default=["not in the lake"]))
+        fewest = min(changes, key=len, default=[])
+        return "; ".join(fewest) or "not in the lake"
 
 
 def _made(recipe: Recipe, make: Make, folder: Path) -> Output:

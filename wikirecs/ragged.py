@@ -86,7 +86,7 @@ class Ragged:
     @property
     def positions(self) -> Array:
         """Each value's place in its row, from 0."""
-        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
+        return Ragged.spans(np.zeros_like(self.lengths), self.lengths).values
 
     def like(self, values: Array) -> "Ragged":
         """The same shape with other values."""
