@@ -1,0 +1,86 @@
+"""Import: each file of edits becomes one output, so that a new file costs only itself."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import pyarrow.parquet as pq
+
+from data_lake.files import checksum
+from data_lake.lake import Built, Lake
+from data_lake.outputs import Recipe
+from tasks.code import code_of
+from tasks.source import Source
+from wikirecs import edits, machine, progress
+from wikirecs.errors import InputError
+from wikirecs.sources import READERS, compression, importing
+from wikirecs.sources.listing import list_files
+from wikirecs.sources.settings import SourceSettings
+
+
+def import_files(
+    lake: Lake, settings: SourceSettings, contact: str = "", force: bool = False
+) -> Source:
+    """`contact` goes with the requests, if there are dumps to download."""
+    files = list_files(settings.edits)
+    if not files:
+        raise InputError("There is nothing to import. Give --edits, or set source.dump.wiki.")
+    code = code_of(__name__, importing, *READERS)
+    steps: dict[str, tuple[Path, Built]] = {}
+    with (
+        progress.track("Importing", sum(path.stat().st_size for path in files)) as advance,
+        ThreadPoolExecutor(machine.threads()) as pool,
+    ):
+        built = pool.map(lambda path: _import(lake, path, settings, code, force), files)
+        for path, step in zip(files, built, strict=True):
+            # A copy of a file would count each of its edits twice.
+            steps.setdefault(step.output.key, (path, step))
+            advance(path.stat().st_size)
+    _refuse_mixture(dict(steps.values()))
+    kept = tuple(step for _, step in steps.values())
+    return Source(tuple(step.output for step in kept), steps=kept)
+
+
+def _import(
+    lake: Lake, path: Path, settings: SourceSettings, code: dict[str, str], force: bool
+) -> Built:
+    with compression.blaming(path):
+        before, content = _stamp(path), checksum(path)
+
+    def make(folder: Path) -> dict[str, Any]:
+        try:
+            return importing.import_file(path, folder / edits.FILE, settings)
+        finally:
+            with compression.blaming(path):
+                if _stamp(path) != before or checksum(path) != content:
+                    raise InputError("It changed while it was read. Run again once it is complete.")
+
+    reading = settings.model_dump(exclude={"edits", "dump"})
+    recipe = Recipe("import", {"file": content, **reading}, code=code, label=path.name)
+    return lake.build(recipe, make, force)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _refuse_mixture(steps: dict[Path, Built]) -> None:
+    """Files belong together only if they mean the same by an editor and by a page."""
+    columns = {p: pq.read_schema(s.output.path / edits.FILE).names for p, s in steps.items()}
+    for thing in ("editor", "page"):
+        by_id = {f"{thing}_id" in names: path for path, names in columns.items()}
+        if len(by_id) > 1:
+            raise InputError(
+                f"{by_id[True]} identifies {thing}s by id, and {by_id[False]} only by name, so one "
+                f"{thing} would count as two. Give every file the id column, or none."
+            )
+    urls = {step.output.facts.get("article_url"): path for path, step in steps.items()}
+    hosts = {urlsplit(url).hostname: path for url, path in urls.items() if url}
+    if len(hosts) > 1:
+        (host, path), (other_host, other), *_ = hosts.items()
+        raise InputError(
+            f"{path} is from {host} and {other} is from {other_host}, whose ids mean other things. "
+            "Import one wiki at a time."
+        )

@@ -1,0 +1,51 @@
+"""What a kind of file must provide to be a source."""
+
+from collections import Counter
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikirecs.sources.settings import SourceSettings
+
+Batches = Generator[pa.RecordBatch, None, None]
+
+
+@dataclass
+class Reading:
+    """One file's import: what a reader is given, and what it finds out."""
+
+    settings: SourceSettings
+    scratch: Path
+    # Whether Wikipedia's cleaning rules make sense.
+    wiki: bool = True
+    # The address of an article, with `$1` for the title.
+    article_url: str = ""
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def keep(self, batch: pa.RecordBatch, wanted: pa.Array, reason: str) -> pa.RecordBatch:
+        """The wanted rows. The others are counted under `reason`."""
+        if dropped := batch.num_rows - wanted.true_count:
+            self.skipped[reason] += dropped
+            return batch.filter(wanted)
+        return batch
+
+    def keep_filled(self, batch: pa.RecordBatch, names: list[str], reason: str) -> pa.RecordBatch:
+        """The rows that have a value in any of the named columns."""
+        filled = pc.is_valid(pa.nulls(batch.num_rows))
+        for name in {*names} & {*batch.schema.names}:
+            filled = pc.or_(filled, pc.is_valid(batch[name]))
+        return self.keep(batch, filled, reason)
+
+
+class Reader(Protocol):
+    """A module that reads one kind of file."""
+
+    def recognises(self, head: bytes) -> bool:
+        """Whether a file that starts so, once decompressed, is of this kind."""
+
+    def read(self, path: Path, reading: Reading) -> Batches:
+        """At least one batch, each with the same columns of `edits.SCHEMA`."""

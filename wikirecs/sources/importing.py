@@ -1,0 +1,78 @@
+"""Writing `edits.parquet` from a file or from a table in memory."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from wikirecs import parquet
+from wikirecs.sources import READERS, compression, log_table
+from wikirecs.sources.base import Batches, Reading
+from wikirecs.sources.settings import SourceSettings
+from wikirecs.sources.tables import BATCH, Table
+
+
+def import_file(path: Path, to: Path, settings: SourceSettings | None = None) -> dict[str, Any]:
+    """Write the edits in any file that a source recognises, and return the facts about them.
+
+    These are `wiki`, the `rows` read, how many were `skipped` for each reason and, if the file says
+    which wiki it is from, `article_url`.
+    """
+    reading = Reading(settings or SourceSettings(), to.parent)
+    with compression.blaming(path):
+        head = compression.head(path)
+        reader = next(reader for reader in READERS if reader.recognises(head))
+
+    def batches() -> Batches:
+        with compression.blaming(path):
+            yield from reader.read(path, reading)
+
+    return _write(batches(), to, reading)
+
+
+def import_table(data: Any, to: Path, settings: SourceSettings | None = None) -> dict[str, Any]:
+    """As `import_file`, for a pandas DataFrame or an Arrow table."""
+    table = data if isinstance(data, pa.Table) else _from_pandas(data)
+    reading = Reading(settings or SourceSettings(), to.parent)
+    rows = Table(table.column_names, table.combine_chunks().to_batches(BATCH))
+    return _write(log_table.read_table(rows, reading), to, reading)
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    if any(frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    columns = []
+    for _, column in frame.items():
+        try:
+            columns.append(pa.array(column))
+        except (pa.ArrowInvalid, pa.ArrowTypeError):  # such as the number 1984 among titles
+            columns.append(pa.array(column.astype("string")))
+    return pa.table(columns, names=[str(name) for name in frame.columns])
+
+
+def _write(batches: Batches, to: Path, reading: Reading) -> dict[str, Any]:
+    try:
+        with closing(batches), ThreadPoolExecutor(1) as pool:
+            first = next(batches)
+            written = parquet.write_stream(to, first.schema, chain([first], _ahead(batches, pool)))
+    except BaseException:
+        to.unlink(missing_ok=True)
+        raise
+    return {
+        "wiki": reading.wiki,
+        "rows": written + reading.skipped.total(),
+        "skipped": dict(sorted(reading.skipped.items())),
+        **({"article_url": reading.article_url} if reading.article_url else {}),
+    }
+
+
+def _ahead(batches: Batches, pool: ThreadPoolExecutor) -> Iterator[pa.RecordBatch]:
+    """Read the next few batches while earlier ones are written."""
+    waiting = [pool.submit(next, batches, None) for _ in range(parquet.ROW_GROUP // BATCH)]
+    while (batch := waiting.pop(0).result()) is not None:
+        waiting.append(pool.submit(next, batches, None))
+        yield batch

@@ -1,0 +1,156 @@
+"""Any table of who, what and when."""
+
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikirecs import edits
+from wikirecs.errors import InputError
+from wikirecs.sources import values
+from wikirecs.sources.base import Batches, Reading
+from wikirecs.sources.columns import Wanted, plain
+from wikirecs.sources.settings import SourceSettings
+from wikirecs.sources.tables import Table, open_table
+from wikirecs.sources.times import Times
+
+_ALIASES = {
+    "editor_id": "user_id contributor_id event_user_id rev_user customer_id visitor_id",
+    "editor": "user_name user_text contributor_name event_user_text rev_user_text editor_name "
+    "user contributor customer customer_name",
+    "page_id": "rev_page item_id movie_id product_id article_id item",
+    "page": "page_title title article page_name item_name item_title movie_title product_name "
+    "movie product",
+    "timestamp": "rev_timestamp revision_timestamp event_timestamp date_time time date ts "
+    "created_at",
+    "revision": "revid revision_id",
+    "namespace": "ns page_ns page_namespace",
+    "size_change": "sizediff revision_text_bytes_diff",
+    "minor": "is_minor rev_minor_edit revision_minor_edit",
+    "tags": "revision_tags",
+    "summary": "comment rev_comment event_comment",
+    "bot": "is_bot",
+    "rating": "stars",
+    "propensity": "propensity_score pscore",
+}
+_EDITOR, _PAGE = ["editor", "editor_id"], ["page", "page_id"]
+
+# Beginnings of column names that tell a wiki's log from a shop's.
+_WIKI_WORDS = ("title", "page", "editor", "contributor", "article", "rev")
+_OTHER_WORDS = ("item", "movie", "product", "customer", "visitor")
+
+
+def recognises(head: bytes) -> bool:
+    return True
+
+
+def read(path: Path, reading: Reading) -> Batches:
+    settings = reading.settings
+    with open_table(
+        path, _wanted(settings), settings.separator, settings.quote, reading.scratch
+    ) as table:
+        yield from read_table(table, reading)
+
+
+def read_table(table: Table, reading: Reading) -> Batches:
+    found = _identify(table.names, reading)
+    parsers = {ours: _parser(ours, table.names[found[ours]], reading) for ours in found}
+    start = 0
+    for batch in table.columns(found):
+        parsed = {}
+        for ours, parse in parsers.items():
+            try:
+                parsed[ours] = parse(batch[ours])
+            except values.BadValue as bad:
+                value = str(batch[ours][bad.index].as_py())[:60]
+                raise InputError(
+                    f"{table.locate(start + bad.index)} has {value!r} in the column "
+                    f"{table.names[found[ours]]!r}, which {bad}"
+                ) from bad
+        start += batch.num_rows
+        yield _complete(pa.record_batch(parsed), reading)
+
+
+def _wanted(settings: SourceSettings) -> Wanted:
+    aliases = {ours: names.split() for ours, names in _ALIASES.items()}
+    given = {}
+    for name, theirs in settings.columns.items():
+        # The setting may use any of the usual names, such as `user` or `item`.
+        if not (ours := next(iter(Wanted(aliases, []).find([name])), None)):
+            raise InputError(
+                f"source.columns names {name!r}, which is not one of: {', '.join(aliases)}. "
+                'Put our name first, as in {editor = "who"}.'
+            )
+        given[ours] = theirs
+    # Once the user has said who the editor is, a column that merely looks like it must not win.
+    for pair in (_EDITOR, _PAGE):
+        if pair[0] in given:
+            aliases.pop(pair[1])
+    return Wanted(
+        aliases,
+        [_EDITOR, _PAGE, ["timestamp"]],
+        given,
+        'Say which is which in source.columns, as in {editor = "who"}, or, if there is no header, '
+        "{editor = 1, page = 2, timestamp = 3}.",
+    )
+
+
+def _identify(names: list[str], reading: Reading) -> dict[str, int]:
+    """The position of each of our columns and of each further one. Decides if it is a wiki's."""
+    settings = reading.settings
+    wanted = _wanted(settings)
+    found = wanted.match(names)
+    theirs = {ours: plain(names[place]) for ours, place in found.items()}
+    words = [theirs[ours] for ours in _EDITOR + _PAGE if ours in found]
+    if wanted.by_position:
+        words = [plain(name) for name in settings.columns]
+    reading.wiki = settings.kind == "wiki" or (settings.kind == "auto" and _is_wiki(found, words))
+    # Beside an `item`, a `user` is an identifier too.
+    if theirs.get("editor") == "user" and theirs.get("page_id") == "item":
+        found.setdefault("editor_id", found["editor"])
+        if found["editor_id"] == found["editor"]:
+            del found["editor"]
+    further = {}
+    for place, name in enumerate(names):
+        if name.strip() and place not in found.values():
+            label = edits.EXTRA + name.strip()
+            further[f"{label}.{place + 1}" if label in further else label] = place
+    return {ours: found[ours] for ours in edits.SCHEMA.names if ours in found} | further
+
+
+def _is_wiki(found: dict[str, int], words: list[str]) -> bool:
+    if "rating" in found or any(word.startswith(_OTHER_WORDS) for word in words):
+        return False
+    return "revision" in found or any(word.startswith(_WIKI_WORDS) for word in words)
+
+
+def _parser(ours: str, theirs: str, reading: Reading) -> values.Parse:
+    if ours in _EDITOR + _PAGE and "title" not in plain(theirs):
+        return values.Identifiers()
+    parsers: dict[str, values.Parse] = {
+        "timestamp": Times(reading.settings.dates),
+        "revision": values.integers,
+        "namespace": partial(values.integers, kind=pa.int32()),
+        "size_change": values.integers,
+        "minor": values.flags,
+        "tags": values.tags,
+        "bot": values.flags,
+        "rating": values.decimals,
+        "propensity": values.decimals,
+    }
+    return parsers.get(ours, values.text)
+
+
+def _complete(batch: pa.RecordBatch, reading: Reading) -> pa.RecordBatch:
+    """The rows that say who, what and when. On a wiki, cleaning counts those with no editor."""
+    batch = reading.keep_filled(batch, batch.schema.names, "empty row")
+    batch = reading.keep_filled(batch, _PAGE, "no page")
+    batch = reading.keep_filled(batch, ["timestamp"], "no time")
+    if not reading.wiki:
+        return reading.keep_filled(batch, _EDITOR, "no editor")
+    if {*_EDITOR} <= {*batch.schema.names}:
+        # MediaWiki gives every IP the id 0.
+        ids = values.null_where(pc.match_like(batch["editor_id"], "0"), batch["editor_id"])
+        batch = batch.set_column(batch.schema.get_field_index("editor_id"), "editor_id", ids)
+    return batch

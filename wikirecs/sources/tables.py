@@ -1,0 +1,164 @@
+"""Any user's table as a stream of batches: CSV, TSV, JSON Lines, Parquet or Feather."""
+
+import glob
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wikirecs import database, spreadsheet
+from wikirecs.errors import InputError
+from wikirecs.sources import compression, delimited, values
+from wikirecs.sources.columns import Wanted
+from wikirecs.sources.compression import MAX_LINE
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+BATCH = 1 << 17
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    batches: Iterable[pa.RecordBatch]
+    # Where a person finds the row with this index.
+    locate: Callable[[int], str] = lambda row: f"Row {row + 1}"
+    # Whether cells that look like formulas may have been guarded by `spreadsheet`.
+    guarded: bool = False
+
+    def columns(self, found: Mapping[str, int]) -> Iterator[pa.RecordBatch]:
+        """At least one batch of the columns at these positions, under our names."""
+        batches = iter(self.batches)
+        batch = next(batches, None)
+        if batch is None:
+            yield pa.record_batch({ours: pa.nulls(0, pa.string()) for ours in found})
+        while batch is not None:
+            yield pa.record_batch(
+                {
+                    # Only a column with our own name can have come from our own export.
+                    ours: spreadsheet.unguard(batch[place])
+                    if self.guarded and self.names[place] == ours
+                    else batch[place]
+                    for ours, place in found.items()
+                }
+            )
+            batch = next(batches, None)
+
+
+def read_columns(
+    path: Path, aliases: Mapping[str, Sequence[str]], required: Sequence[str] = ()
+) -> pa.Table:
+    """The columns of any table file that `aliases` names, as text and under those names.
+
+    Empty cells are null, empty rows are left out, and so is a column that is absent and not
+    `required`. A column of whole numbers that were all saved as `123.0` reads as `123`.
+    """
+    wanted = Wanted(aliases, [[name] for name in required])
+    with compression.blaming(path), open_table(path, wanted) as table:
+        read = pa.Table.from_batches(list(table.columns(wanted.match(table.names))))
+        columns = {name: values.text(read[name]) for name in read.column_names}
+    read = pa.table({name: values.Identifiers()(column) for name, column in columns.items()})
+    return read.filter(values.any_filled(read.columns)) if columns else read
+
+
+@contextmanager
+def open_table(
+    path: Path, wanted: Wanted, separator: str = "", quote: str = "", scratch: Path | None = None
+) -> Iterator[Table]:
+    with compression.unpacked(path, scratch) as file:
+        head = compression.head(file)
+        opened: AbstractContextManager[Table]
+        if head.startswith(b"PAR1"):
+            opened = _parquet(file)
+        elif head.startswith(b"ARROW1"):
+            opened = _feather(file)
+        elif re.match(rb'\s*(\[\s*)?\{\s*"', head):
+            opened = _json(file)
+        else:
+            opened = _csv(file, delimited.find_layout(file, wanted, separator, quote))
+        with opened as table:
+            yield table
+
+
+@contextmanager
+def _parquet(path: Path) -> Iterator[Table]:
+    with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
+        yield Table(file.schema_arrow.names, file.iter_batches(BATCH, use_threads=False))
+
+
+@contextmanager
+def _feather(path: Path) -> Iterator[Table]:
+    with pa.OSFile(str(path)) as stream:
+        file = pa.ipc.open_file(stream)
+        yield Table(file.schema.names, map(file.get_batch, range(file.num_record_batches)))
+
+
+@contextmanager
+def _json(path: Path) -> Iterator[Table]:
+    file = f"{_file(path)}, format = 'auto', maximum_object_size = {MAX_LINE}"
+    with _database("Each line must be one JSON object.") as db:
+        # A key may first appear in the last row.
+        keys = db.sql(f"SELECT DISTINCT unnest(json_keys(json)) FROM read_json_objects({file})")
+        names = sorted(key for (key,) in keys.fetchall())
+        rows = db.sql(f"FROM read_json({file}, records = true, columns = {_as_text(names)})")
+        yield Table(names, rows.to_arrow_reader(BATCH))
+
+
+@contextmanager
+def _csv(path: Path, layout: delimited.Layout) -> Iterator[Table]:
+    columns = _as_text([f"c{place}" for place in range(len(layout.names))])
+    query = f"""
+        FROM read_csv(
+            {_file(path)}, auto_detect = false, header = false, skip = {layout.skip},
+            delim = {_literal(layout.separator)}, quote = {_literal(layout.quote)},
+            escape = {_literal(layout.quote)}, columns = {columns}, strict_mode = true,
+            max_line_size = {MAX_LINE}
+        )"""
+    remedy = "Mend that line, or set source.separator or source.quote (`none` for no quoting)."
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        yield from db.sql(query).to_arrow_reader(BATCH)
+
+    with _database(remedy) as db:
+        yield Table(
+            layout.names,
+            batches(),
+            lambda row: f"Line {delimited.line_of(path, layout, row)}",
+            guarded=True,
+        )
+
+
+@contextmanager
+def _database(remedy: str) -> Iterator["DuckDBPyConnection"]:
+    import duckdb
+
+    try:
+        with database.connect(gigabytes=1) as db:
+            yield db
+    except (duckdb.Error, OSError, pa.ArrowException) as error:
+        # An error in the middle of a stream arrives as Arrow's, with DuckDB's text.
+        cause = re.search(r"Invalid Input Error: (.*?)(Possible |Try |\n\n|$)", str(error), re.S)
+        if not cause:
+            raise
+        lines = [line.strip(" .")[:300] for line in cause[1].splitlines() if line.strip()]
+        raise InputError(f"{'. '.join(lines)}. {remedy}") from error
+
+
+def _literal(text: str) -> str:
+    # Bound parameters would make DuckDB import pandas.
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _file(path: Path) -> str:
+    pattern = _literal(glob.escape(str(path.resolve())))
+    return f"{pattern}, compression = 'uncompressed', hive_partitioning = false"
+
+
+def _as_text(names: list[str]) -> str:
+    return "{" + ", ".join(f"{_literal(name)}: 'VARCHAR'" for name in names) + "}"
