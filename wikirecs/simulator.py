@@ -1,8 +1,8 @@
 """A simulated wiki of any size: a year of edits, written editor by editor as a crawl would be.
 
-Pages belong to beats, whose titles share words. Editors work on a few beats, follow the news,
-wander, come back to their own pages, and edit in bursts. The constants are set so that at
-`STUDY_EDITS` the counts are near those of the WikiRecs study (Saunders, 2021).
+Pages belong to beats, whose titles share words. Editors work on a few beats, wander, visit famous
+pages and the news, come back to their own pages, and edit in bursts. The constants are set so that
+at `STUDY_EDITS` the counts are near those of the WikiRecs study (Saunders, 2021).
 """
 
 from collections.abc import Iterator
@@ -23,9 +23,9 @@ from wikirecs.settings import Settings
 
 STUDY_EDITS = 21_437_022
 _EDITS_PER_EDITOR = 376
-_PAGES_PER_EDIT = 0.33
+_PAGES_PER_EDIT = 0.34
 # Edits per editor, by the share of editors who make more.
-_ACTIVITY = {1: 1, 0.75: 4, 0.5: 15, 0.25: 85, 0.1: 600, 0.03: 3200, 0.01: 8000, 2e-3: 17_000}
+_ACTIVITY = {1: 1, 0.75: 3, 0.5: 15, 0.25: 85, 0.1: 600, 0.03: 3200, 0.01: 8000, 2e-3: 17_000}
 _ACTIVITY |= {1e-4: 100_000}
 
 _START = to_time(datetime(2020, 1, 1, tzinfo=UTC))
@@ -177,15 +177,16 @@ class _Wiki:
             own_beats.offsets[owner] + self._skewed(n[owner], count, 2)
         ]
         kind = random.random(count)
-        wanders, in_news = kind < 0.25, kind < 0.004
+        wanders, famous, in_news = kind < 0.3, kind < 0.08, kind < 0.004
         beat[wanders] = self._skewed(self.beats, wanders.sum(), 1.7)
         depth = np.interp(np.log10(sizes), [1, 4], [3, 1.8])
         page: Array = self._skewed(self.ranks, count, depth[owner]) * self.beats + beat
+        page[famous] = self._skewed(self.beats * self.ranks // 200 + 20, famous.sum(), 1.9)
         days_late = random.geometric(0.5, in_news.sum()) - 1
         story = seconds[in_news] // 86_400 * 24 - days_late * 24
         page[in_news] = self.news[story + self._skewed(24, len(story), 3)]
 
-        loyalty = np.interp(np.log10(sizes), [1, 2, 4], [0.22, 0.32, 0.62])
+        loyalty = np.interp(np.log10(sizes), [1, 2, 4], [0.2, 0.3, 0.62])
         loyalty *= random.uniform(0.5, 1.5, len(sizes))
         place = visits.positions
         returns = (random.random(count) < loyalty[owner]) & (place >= 2)
@@ -194,8 +195,7 @@ class _Wiki:
         source = np.arange(count) - returns * back
         while not np.array_equal(source, further := source[source]):
             source = further
-        page = page[source]
-        return page
+        return page[source]
 
     def _skewed(self, limit: int | Array, count: int, power: float | Array) -> Array:
         """Numbers below `limit`. The higher the power, the more of them are low."""
