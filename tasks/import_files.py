@@ -7,23 +7,23 @@ from urllib.parse import urlsplit
 
 import pyarrow.parquet as pq
 
-from data_lake.files import checksum
+from data_lake.files import checksum, locked
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Recipe
 from tasks.code import code_of
 from tasks.source import Source
 from wikirecs import edits, machine, progress
 from wikirecs.errors import InputError
-from wikirecs.sources import READERS, compression, importing
+from wikirecs.sources import READERS, compression, download, importing
 from wikirecs.sources.listing import list_files
-from wikirecs.sources.settings import SourceSettings
+from wikirecs.sources.settings import DumpSettings, SourceSettings
 
 
 def import_files(
     lake: Lake, settings: SourceSettings, contact: str = "", force: bool = False
 ) -> Source:
     """`contact` goes with the requests, if there are dumps to download."""
-    files = list_files(settings.edits)
+    files = list_files([*_downloaded(settings.dump, contact), *settings.edits])
     if not files:
         raise InputError("There is nothing to import. Give --edits, or set source.dump.wiki.")
     code = code_of(__name__, importing, *READERS)
@@ -40,6 +40,14 @@ def import_files(
     _refuse_mixture(dict(steps.values()))
     kept = tuple(step for _, step in steps.values())
     return Source(tuple(step.output for step in kept), steps=kept)
+
+
+def _downloaded(dump: DumpSettings, contact: str) -> list[Path]:
+    if not dump.wiki:
+        return []
+    # Two runs must not append to one unfinished file.
+    with locked(download.folder_of(dump) / ".lock"):
+        return download.download(dump, contact)
 
 
 def _import(

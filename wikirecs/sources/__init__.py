@@ -1,9 +1,11 @@
 """Where edits come from."""
 
-from wikirecs.sources import log_table
+from wikirecs.sources import history, log_table, xml_export
 from wikirecs.sources.base import Reader
 
-# The first that recognises a file reads it.
+# The first that recognises a file reads it. `log_table` takes whatever is left.
 READERS: list[Reader] = [
+    history,
+    xml_export,
     log_table,
 ]

@@ -1,8 +1,8 @@
 """The `[source]` table: which files hold the edits, and how to read them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from wikirecs.settings import Settings
 
@@ -30,6 +30,12 @@ class DumpSettings(Settings):
         description="Where the dumps, or a mirror of them, are served.",
     )
     folder: str = Field("dumps", description="Where downloads are kept.")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if bool(self.wiki) != bool(self.snapshot):
+            raise ValueError("A dump needs both a wiki and a snapshot, such as enwiki and 2026-09.")
+        return self
 
 
 class SourceSettings(Settings):

@@ -23,6 +23,7 @@ _MICROSECONDS = {"seconds": SECOND, "milliseconds": 1000, "microseconds": 1, "sp
 _SPREADSHEET_1970, _SPREADSHEET_DAYS = 25_569, (32_874, 54_789)
 # MediaWiki's 20240131093000, or its date alone.
 _PACKED = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
+_NUMBER = r"^-?\d+([.,]\d+)?([eE]\+?\d+)?$"
 _DAY_AND_MONTH = r"^(?P<first>\d\d?)/(?P<second>\d\d?)/"
 
 # Spellings are brought to a few forms, which these formats then cover.
@@ -63,9 +64,8 @@ class Times:
             return times
         if not values.everywhere(column, r"^\d+$"):
             column = values.trimmed(column)
-        if self.unit or values.everywhere(column.drop_null()[:1], r"^-?[\d.,]+(?i:e\+?\d+)?$"):
-            if not values.everywhere(column.drop_null()[:1], r"\d\.\d+\.\d"):
-                return self._counted(column)
+        if self.unit or values.everywhere(column.drop_null()[:1], _NUMBER):
+            return self._counted(column)
         return self._spelt(column)
 
     def _counted(self, column: pa.Array) -> pa.Array:

@@ -1,0 +1,169 @@
+"""Downloading `mediawiki_history` dumps, so that an interruption loses nothing."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import tenacity
+
+from wikirecs import progress
+from wikirecs.errors import InputError
+from wikirecs.sources.settings import DumpSettings
+
+if TYPE_CHECKING:
+    from requests import Response
+
+# The names in the server's listing, kept so that a later run needs no request.
+INDEX = ".index"
+
+
+class _Interrupted(Exception):
+    """A failure that may pass, with the seconds that the server asked us to wait."""
+
+    def __init__(self, cause: str, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.wait = wait
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    asked = getattr(state.outcome and state.outcome.exception(), "wait", None)
+    return tenacity.wait_exponential()(state) if asked is None else float(asked)
+
+
+_patiently = tenacity.retry(
+    retry=tenacity.retry_if_exception_type(_Interrupted),
+    wait=_pause,
+    stop=tenacity.stop_after_attempt(6),
+    reraise=True,
+)
+
+
+def folder_of(dump: DumpSettings) -> Path:
+    return Path(dump.folder).expanduser() / dump.snapshot / dump.wiki
+
+
+def download(dump: DumpSettings, contact: str) -> list[Path]:
+    """The files that hold the wanted months, oldest first. Only what is missing is fetched."""
+    folder, url = folder_of(dump), f"{dump.url.rstrip('/')}/{dump.snapshot}/{dump.wiki}/"
+    index = folder / INDEX
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        listed = index.read_text(encoding="utf-8").split() if index.exists() else []
+        if not all(_holding(month, listed) for month in dump.months or [""]):
+            listed = _list(url, f"{dump.snapshot}.{dump.wiki}", contact)
+        paths = [folder / name for name in _choose(dump.months, listed, url)]
+        for path in paths:
+            while not path.exists():
+                _fetch_more(url + path.name, path, contact)
+    except _Interrupted as error:
+        raise InputError(
+            f"{url} could not be read ({error}). Check the connection and source.dump.url, and run "
+            "again: the download resumes where it stopped."
+        ) from error
+    draft = folder / f"{INDEX}.part"
+    draft.write_text("\n".join(listed), encoding="utf-8")
+    draft.replace(index)
+    return paths
+
+
+def _span(name: str) -> str:
+    """A month, a year or `all-time`, by the size of the wiki."""
+    return name.split(".")[2]
+
+
+def _holding(month: str, names: list[str]) -> list[str]:
+    spans = ("all-time", month[:4])
+    return [name for name in names if _span(name) in spans or _span(name).startswith(month)]
+
+
+def _choose(months: list[str], names: list[str], url: str) -> list[str]:
+    for month in months:
+        if not _holding(month, names):
+            raise InputError(
+                f"{url} has no file for {month}: it runs from {_span(names[0])} to "
+                f"{_span(names[-1])}. Change source.dump.months."
+            )
+    return sorted({name for month in months or [""] for name in _holding(month, names)})
+
+
+@_patiently
+def _list(url: str, prefix: str, contact: str) -> list[str]:
+    with _get(url, contact) as reply:
+        names = re.findall(rf"{re.escape(prefix)}\.[\w-]+\.tsv\.bz2", reply.text)
+    if not names:
+        raise InputError(f"{url} lists no dumps. Check source.dump.url.")
+    return sorted(set(names))
+
+
+@_patiently
+def _fetch_more(url: str, path: Path, contact: str) -> None:
+    """Extend the unfinished file, and give it its name once it is whole."""
+    part = path.with_name(f"{path.name}.part")
+    part.touch()
+    had = part.stat().st_size
+    try:
+        with _get(url, contact, start=had) as reply:
+            _append(reply, part, had)
+    except _Interrupted:
+        # A long download may break any number of times, as long as it advances.
+        if part.stat().st_size <= had:
+            raise
+    else:
+        part.replace(path)
+
+
+def _append(reply: "Response", part: Path, had: int) -> None:
+    span = reply.headers.get("Content-Range", "")
+    if span == f"bytes */{had}":
+        return
+    if "html" in reply.headers.get("Content-Type", "") and reply.ok:
+        raise _Interrupted("a web page came instead of the dump")
+    resumed = span.startswith(f"bytes {had}-")
+    if not resumed and reply.status_code != 200:
+        part.write_bytes(b"")
+        raise _Interrupted("the server's file does not continue ours", wait=0)
+    size = int(reply.headers.get("Content-Length", 0))
+    with (
+        part.open("ab" if resumed else "wb") as file,
+        progress.track(f"Downloading {part.stem}", size) as advance,
+    ):
+        for block in reply.iter_content(1 << 16):
+            advance(file.write(block))
+
+
+@contextmanager
+def _get(url: str, contact: str, start: int = 0) -> Iterator["Response"]:
+    import requests
+
+    if not re.fullmatch(r"[ -~]+", contact.strip()):
+        raise InputError(
+            "Wikimedia asks who is downloading. Give your email address, in ASCII, with --contact."
+        )
+    headers = {
+        "User-Agent": f"WikiRecs/{metadata.version('wikirecs')} ({contact.strip()}) "
+        f"requests/{requests.__version__}",
+        "Accept-Encoding": "identity",
+        **({"Range": f"bytes={start}-"} if start else {}),
+    }
+    try:
+        with requests.get(url, headers=headers, stream=True, timeout=60) as reply:
+            _check(reply)
+            yield reply
+    except requests.RequestException as error:
+        raise _Interrupted(type(error).__name__) from error
+
+
+def _check(reply: "Response") -> None:
+    status, wait = reply.status_code, None
+    if status == 429 or status >= 500:
+        with suppress(ValueError):
+            wait = float(reply.headers.get("Retry-After", ""))
+        raise _Interrupted(f"HTTP {status}", wait)
+    if not reply.ok and status != 416:
+        raise InputError(
+            f"{reply.url} gave HTTP {status}. Check source.dump.wiki and source.dump.snapshot: "
+            "Wikimedia keeps only the last two snapshots."
+        )
