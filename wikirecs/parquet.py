@@ -1,7 +1,8 @@
 """Parquet files whose bytes depend on their rows alone, so that a rebuild can be compared."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -39,3 +40,15 @@ def write_table(path: Path, table: pa.Table) -> int:
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
     with pq.ParquetFile(path) as file:
         return file.read(columns)
+
+
+def read_batches(path: Path, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+    with pq.ParquetFile(path) as file:
+        yield from file.iter_batches(ROW_GROUP, columns=columns)
+
+
+def where(batches: Iterable[pa.RecordBatch], mask: Any) -> Iterator[pa.RecordBatch]:
+    """The rows of a stream at which one long mask is true."""
+    start = 0
+    for batch in batches:
+        yield batch.filter(mask[start : (start := start + batch.num_rows)])

@@ -1,0 +1,1 @@
+"""From edits to visits, by six rules."""

@@ -1,0 +1,97 @@
+"""Asking a fitted model for its lists, and checking them."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from wikirecs.batch import Batch
+from wikirecs.errors import InputError
+from wikirecs.progress import track
+from wikirecs.ragged import Array, Ragged
+from wikirecs.recommenders.base import Lists, Recommender
+from wikirecs.splits.split import BATCH_SIZE, Split
+
+Variant = Literal["plain", "filtered"]
+
+
+def shard_of(split: Split, shard: int, shards: int) -> Array:
+    """One of several consecutive runs of the queries. An editor's queries stay together."""
+    editors = split.queries.editor
+    first_of_editor = np.searchsorted(editors, editors)
+    return np.flatnonzero(first_of_editor * shards // len(editors) == shard)
+
+
+def rank(
+    model: Recommender,
+    split: Split,
+    k: int,
+    variants: Sequence[Variant] = ("plain",),
+    rows: Array | None = None,
+    batch_size: int = BATCH_SIZE,
+) -> dict[Variant, Ragged]:
+    """Each variant's lists for the queries at `rows`, which ascend; by default for all."""
+    rows = np.arange(len(split.queries)) if rows is None else rows
+    asked = [rows[:0]]
+    answers = {variant: [Ragged.of([])] for variant in variants}
+    with track(f"Ranking with {type(model).__name__}", len(rows)) as advance:
+        for batch_rows in split.rounds(rows, batch_size):
+            for variant, lists in ask(model, split.batch(batch_rows, k), variants).items():
+                answers[variant].append(lists)
+            asked.append(batch_rows)
+            advance(len(batch_rows))
+    order = np.argsort(np.concatenate(asked))
+    made = {variant: Ragged.stack(parts).take(order) for variant, parts in answers.items()}
+    for lists in made.values():
+        if (lists.values >= split.fit.catalogue.n_pages).any():
+            raise _fault(model, "a number that is no page", "List only pages from its inputs.")
+        if not split.knowable(lists, rows).all():
+            raise _fault(
+                model,
+                "a page that it could not have learnt of",
+                "List only pages from the fit data, the history or the as-of view.",
+            )
+    return made
+
+
+def ask(model: Recommender, batch: Batch, variants: Sequence[Variant]) -> dict[Variant, Ragged]:
+    """One batch's lists, in one pass where the model can."""
+    batches: dict[Variant, Batch] = {"plain": batch, "filtered": batch.filtered()}
+    if len(variants) == 2:
+        answers = dict(zip(batches, model.recommend_both(batch), strict=True))
+    else:
+        answers = {variant: model.recommend(batches[variant]) for variant in variants}
+    return {name: _checked(model, batches[name], lists) for name, lists in answers.items()}
+
+
+def predict(model: Any, split: Split, rows: Array) -> Ragged:
+    """The model's predicted rating of each target of the queries at `rows`."""
+    asked, answers = [rows[:0]], [Ragged.of([])]
+    for batch_rows in split.rounds(rows):
+        pages = split.targets.take(batch_rows)
+        ratings = np.asarray(model.predict(split.batch(batch_rows, 0), pages), np.float64)
+        if ratings.shape != pages.values.shape or not np.isfinite(ratings).all():
+            raise _fault(model, "too few or non-finite ratings", "Predict a number for each page.")
+        asked.append(batch_rows)
+        answers.append(pages.like(ratings))
+    return Ragged.stack(answers).take(np.argsort(np.concatenate(asked)))
+
+
+def _checked(model: Recommender, batch: Batch, answer: Lists) -> Ragged:
+    lists = Ragged.of(answer)
+    tidy = "Pass the candidates through batch.first or batch.best."
+    if len(lists) != len(batch):
+        raise _fault(model, f"{len(lists)} lists for {len(batch)} queries", "Give one per query.")
+    if (lists.values < 0).any():
+        raise _fault(model, "a negative page number", "Leave a short list short, without padding.")
+    if lists.lengths.max(initial=0) > batch.k:
+        raise _fault(model, f"more than k = {batch.k} pages", tidy)
+    if lists.repeats().any():
+        raise _fault(model, "a page twice in one list", tidy)
+    if batch.excluded.holds(lists).any():
+        raise _fault(model, "an excluded page", tidy)
+    return lists
+
+
+def _fault(model: Recommender, what: str, remedy: str) -> InputError:
+    return InputError(f"The model {type(model).__name__} returned {what}. {remedy}")

@@ -1,0 +1,85 @@
+"""What a protocol is given, and the two shapes of query that it can ask."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wikirecs import visit_files
+from wikirecs.batch import Exclusion
+from wikirecs.ragged import Array, Ragged
+from wikirecs.splits.settings import SplitSettings
+from wikirecs.splits.snapshot import Queries, Rules, Snapshot
+from wikirecs.visits import Visits
+
+
+@dataclass(frozen=True, eq=False)
+class Cutting:
+    """The making of one fold's snapshot."""
+
+    visits: Visits
+    settings: SplitSettings
+    fold: int = 0
+    # Whether cleaning collapsed bursts.
+    collapsed: bool = True
+    # The starts of dev and test and the end of the log, where a crawl has fixed them.
+    bounds: tuple[int, int, int] | None = None
+    # The folder that cleaning wrote, for the log's further columns.
+    folder: Path | None = None
+
+    @property
+    def current_page(self) -> Exclusion:
+        """Once bursts are collapsed, the next visit cannot be to the current page."""
+        return "current" if self.collapsed else "nothing"
+
+    def random(self, purpose: int) -> np.random.Generator:
+        """A generator that differs by fold."""
+        return np.random.default_rng([self.settings.seed, purpose, self.fold])
+
+    def editor_lots(self) -> Array:
+        """Each editor's place in a random order that is the same in every fold."""
+        return np.random.default_rng(self.settings.seed).permutation(
+            self.visits.catalogue.n_editors
+        )
+
+    def has_history(self, rows: Array) -> Array:
+        return np.greater(rows, self.visits.by_editor.offsets[self.visits.editor[rows]])
+
+    def one_each(self, rows: Array, weight: Array | None = None) -> Queries:
+        """A query for each of the visits at `rows`, with that visit as its target."""
+        weight = np.ones(len(rows)) if weight is None else weight
+        targets = Ragged(np.arange(len(rows) + 1), rows)
+        return Queries(self.visits.editor[rows], self.visits.time[rows], rows, weight, targets)
+
+    def one_per_editor(self, rows: Array, moment: int, ends: Array) -> Queries:
+        """A query for each editor of `rows`. Its targets are the last visits to each page there."""
+        editor = self.visits.editor
+        _, latest = np.unique(pairs_of(self.visits, rows[::-1]), return_index=True)
+        rows = np.sort(rows[::-1][latest])
+        editors, counts = np.unique(editor[rows], return_counts=True)
+        moments, weight = np.full(len(editors), moment, np.int64), np.ones(len(editors))
+        return Queries(editors, moments, ends[editors], weight, Ragged.from_lengths(counts, rows))
+
+    def snapshot(
+        self, part: Array, dev: Queries, test: Queries, rules: Rules, held_out: Array | None = None
+    ) -> Snapshot:
+        if held_out is None:
+            held_out = np.zeros(self.visits.catalogue.n_editors)
+        targets = np.append(dev.targets.values, test.targets.values)
+        details = visit_files.read_details(self.folder, targets) if self.folder else {}
+        details.pop("rating", None)
+        part, held_out = part.astype(np.int8, copy=False), held_out.astype(np.int8)
+        return Snapshot(self.visits, part, held_out, dev, test, rules, details)
+
+
+def pairs_of(visits: Visits, rows: Array | slice = slice(None)) -> Array:
+    """One number for each editor-page pair."""
+    return np.add(visits.editor[rows].astype(np.int64) << 32, visits.page[rows])
+
+
+def lots_within(groups: Array, random: np.random.Generator) -> Array:
+    """Each element's place, from 0, in a random order of its group."""
+    order = np.argsort((groups.astype(np.int64) << 32) + random.permutation(len(groups)))
+    lots = np.empty(len(groups), np.int64)
+    lots[order] = Ragged.from_lengths(np.bincount(groups), order).positions
+    return lots

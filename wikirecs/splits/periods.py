@@ -1,0 +1,101 @@
+"""The protocols that cut the log at moments in time."""
+
+from bisect import bisect_right
+from datetime import datetime
+
+import numpy as np
+
+from wikirecs.clock import DAY, to_iso, to_time
+from wikirecs.errors import InputError
+from wikirecs.ragged import Array
+from wikirecs.splits.cutting import Cutting, lots_within
+from wikirecs.splits.snapshot import TEST, Queries, Rules, Snapshot
+
+
+def time(cutting: Cutting) -> Snapshot:
+    """Every visit of a period is a query.
+
+    Rolling cuts divide dev into equal spans, and test too, so that no fold's dev is another's test.
+    """
+    times, settings, fold = cutting.visits.time, cutting.settings, cutting.fold
+    if cutting.bounds:
+        dev, test, end = _bounds(cutting, *cutting.bounds)
+    else:
+        positions = [len(times) * 8 // 10, len(times) * 9 // 10]
+        dev, test = np.partition(times, positions)[positions].tolist()
+        dev, test, end = _bounds(cutting, dev, test, int(times.max()) + 1)
+    periods = tuple(
+        start + (stop - start) * step // settings.n_folds
+        for start, stop in ((dev, test), (test, end))
+        for step in (fold, fold + 1)
+    )
+    lots = cutting.editor_lots()
+    held = lots < np.ceil(settings.held_out * len(lots))
+
+    def queries(start: int, stop: int) -> Queries:
+        rows = np.flatnonzero((times >= start) & (times < stop))
+        if not settings.without_history:
+            rows = rows[cutting.has_history(rows)]
+        if settings.held_out:
+            rows = rows[held[cutting.visits.editor[rows]]]
+        return cutting.one_each(*_sample(cutting, rows))
+
+    rules = Rules("time", True, True, True, cutting.current_page, fold, periods)
+    dev_queries, test_queries = queries(*periods[:2]), queries(*periods[2:])
+    return cutting.snapshot(_parts(times, periods), dev_queries, test_queries, rules, held * TEST)
+
+
+def window(cutting: Cutting) -> Snapshot:
+    """At each cut, predict everything that an editor opens in the next days."""
+    visits, fold = cutting.visits, cutting.fold
+    length = round(cutting.settings.window_days * DAY)
+    span = length * cutting.settings.n_folds
+    end = int(visits.time.max()) + 1
+    dev, test, end = _bounds(cutting, *(cutting.bounds or (end - 2 * span, end - span, end)))
+    periods = tuple(
+        min(start + step * length, stop)
+        for start, stop in ((dev, test), (test, end))
+        for step in (fold, fold + 1)
+    )
+
+    def queries(start: int, stop: int) -> Queries:
+        earlier = visits.by_editor.keep(visits.time < start).lengths
+        rows = np.flatnonzero((visits.time >= start) & (visits.time < stop))
+        rows = rows[earlier[visits.editor[rows]] > 0]
+        return cutting.one_per_editor(rows, start, visits.by_editor.offsets[:-1] + earlier)
+
+    rules = Rules("window", True, True, False, "nothing", fold, periods)
+    part = _parts(visits.time, periods)
+    return cutting.snapshot(part, queries(*periods[:2]), queries(*periods[2:]), rules)
+
+
+def _bounds(cutting: Cutting, dev: int, test: int, end: int) -> tuple[int, int, int]:
+    """The given starts of dev and test, unless the settings name others."""
+    settings = cutting.settings
+    dev = to_time(datetime.fromisoformat(settings.dev_start)) if settings.dev_start else dev
+    test = to_time(datetime.fromisoformat(settings.test_start)) if settings.test_start else test
+    first = int(cutting.visits.time.min())
+    if not first < dev <= test:
+        raise InputError(
+            f"Dev would start at {to_iso(dev)} and test at {to_iso(test)}, but the visits run from "
+            f"{to_iso(first)} to {to_iso(end - 1)}. Set split.dev_start and split.test_start so "
+            "that train, dev and test follow each other, or choose another split.protocol."
+        )
+    return dev, test, max(end, test)
+
+
+def _parts(times: Array, periods: tuple[int, ...]) -> Array:
+    return np.add(times >= periods[0], times >= periods[2], dtype=np.int8)
+
+
+def _sample(cutting: Cutting, rows: Array) -> tuple[Array, Array]:
+    """At most a common cap of each editor's queries in each subset, and their weights."""
+    limit = cutting.settings.max_queries
+    if len(rows) <= limit:
+        return rows, np.ones(len(rows))
+    groups = 2 * cutting.visits.editor[rows] + cutting.visits.is_return[rows]
+    sizes = np.bincount(groups)
+    caps = range(1, sizes.max() + 1)
+    cap = max(1, bisect_right(caps, limit, key=lambda cap: np.minimum(sizes, cap).sum()))
+    kept = lots_within(groups, cutting.random(1)) < cap
+    return rows[kept], np.maximum(sizes[groups[kept]] / cap, 1)

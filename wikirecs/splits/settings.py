@@ -1,0 +1,71 @@
+"""The `[split]` settings."""
+
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from wikirecs.clock import to_iso, to_time
+from wikirecs.settings import Settings
+
+
+def _moment(value: Any) -> str:
+    """One spelling for each moment, so that spelling does not change a version."""
+    text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    try:
+        return text and to_iso(to_time(datetime.fromisoformat(text)))
+    except ValueError:
+        raise ValueError("write a date as 2013-11-02 or 2013-11-02T04:22:47Z") from None
+
+
+Moment = Annotated[str, BeforeValidator(_moment)]
+
+
+class SplitSettings(Settings):
+    """How visits are divided into train, dev and test."""
+
+    protocol: Literal[
+        "time", "last", "window", "leave_k_out", "leave_one_out", "m_fold", "given"
+    ] = Field("time", description="How to split. Under `time`, no future reaches training.")
+    dev_start: Moment = Field(
+        "", description="`time` and `window`: when dev starts, in ISO 8601. Empty picks a moment."
+    )
+    test_start: Moment = Field("", description="Likewise, when test starts.")
+    max_queries: int = Field(
+        50_000, ge=1, description="`time`: past this many queries, each editor's are sampled."
+    )
+    without_history: bool = Field(
+        False, description="`time`: also ask about an editor's very first visit."
+    )
+    held_out: float = Field(
+        0, ge=0, lt=1,
+        description="`time`: fit on none of this share of editors, and ask only about them.",
+    )  # fmt: skip
+    window_days: float = Field(7, gt=0, le=36_500, description="`window`: the days to predict.")
+    hide: float = Field(
+        0.2, gt=0,
+        description="`leave_k_out` and `m_fold`: the share of editor-page pairs to hide or, "
+        "from 1 up, the number per editor.",
+    )  # fmt: skip
+    folds: int = Field(
+        0, ge=0, le=100,
+        description="Rolling cuts, repeats or folds. 0 means 5 for `leave_k_out` and `m_fold`, "
+        "and otherwise 1.",
+    )  # fmt: skip
+    seed: int = Field(0, ge=0, description="Seeds every random choice of a split.")
+
+    @property
+    def n_folds(self) -> int:
+        return self.folds or (5 if self.protocol in ("leave_k_out", "m_fold") else 1)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.hide >= 1 and not float(self.hide).is_integer():
+            raise ValueError("hide must be a share below 1, or a whole number")
+        if self.protocol == "m_fold" and self.n_folds < 3:
+            raise ValueError("m_fold needs 3 folds or more: editors for train, dev and test")
+        if self.protocol in ("last", "given") and self.n_folds > 1:
+            raise ValueError(f"the {self.protocol} protocol has one fold; leave folds unset")
+        if self.held_out and self.protocol != "time":
+            raise ValueError("held_out belongs to the time protocol; m_fold also holds editors out")
+        return self

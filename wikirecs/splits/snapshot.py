@@ -1,0 +1,135 @@
+"""A snapshot: every visit in one of three parts, with the queries of dev and of test."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wikirecs import visit_files
+from wikirecs.batch import Exclusion
+from wikirecs.parquet import ROW_GROUP, TIMESTAMP, read_table, write_stream, write_table
+from wikirecs.ragged import Array, Ragged
+from wikirecs.visits import Catalogue, Visits
+
+TRAIN, DEV, TEST = range(3)
+PARTS = ("train", "dev", "test")
+SplitName = Literal["dev", "test"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a snapshot is to be read. They are frozen with it, so that later code agrees."""
+
+    protocol: str
+    # Whether a history is all the editor's earlier visits, rather than all those not hidden.
+    ordered: bool
+    # Whether the parts are periods, so that the as-of view may show what came after the fit.
+    timed: bool
+    # Whether a query has exactly one target.
+    single: bool
+    # What no list may hold, because it can never be a target.
+    exclusion: Exclusion
+    fold: int = 0
+    # Under timed protocols: when the queries of dev start and end, then those of test.
+    periods: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    """The queries of one part, by editor and then in time order."""
+
+    editor: Array
+    moment: Array
+    # The visit that the history stops before.
+    end: Array
+    # How many queries each one stands for, where they were sampled.
+    weight: Array
+    # Each query's targets, as visits.
+    targets: Ragged
+
+    def __len__(self) -> int:
+        return len(self.editor)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    visits: Visits
+    # Each visit's part.
+    part: Array
+    # For each editor, the last part whose models must not be fitted on them (TRAIN for none).
+    held_out: Array
+    dev: Queries
+    test: Queries
+    rules: Rules
+    # The log's further columns for the targets of dev and then test.
+    details: dict[str, pa.ChunkedArray]
+
+    def save(self, folder: Path) -> None:
+        """Write all but the catalogue, whose files the caller copies."""
+        for part, name in enumerate(PARTS):
+            starts = range(0, len(self.visits), ROW_GROUP)
+            chunks = (self._rows(part, start, start + ROW_GROUP) for start in starts)
+            write_stream(folder / f"{name}.parquet", self._rows(part, 0, 0).schema, chunks)
+        for name, queries in {"dev": self.dev, "test": self.test}.items():
+            columns: dict[str, Any] = {f.name: getattr(queries, f.name) for f in fields(queries)}
+            columns["moment"] = pa.array(queries.moment, TIMESTAMP)
+            columns["targets"] = pa.LargeListArray.from_arrays(
+                queries.targets.offsets, queries.targets.values
+            )
+            write_table(folder / f"{name}-queries.parquet", pa.table(columns))
+        write_table(folder / "held-out.parquet", pa.table({"through": self.held_out}))
+        if self.details:
+            write_table(folder / "target-details.parquet", pa.table(self.details))
+        (folder / "rules.json").write_text(json.dumps(asdict(self.rules)), encoding="utf-8")
+
+    def _rows(self, part: int, start: int, stop: int) -> pa.Table:
+        rows = start + np.flatnonzero(self.part[start:stop] == part)
+        chosen = self.visits.take(rows)
+        rating = {} if chosen.rating is None else {"rating": chosen.rating}
+        return visit_files.as_table(chosen.editor, chosen.page, chosen.time, visit=rows, **rating)
+
+    @staticmethod
+    def load(folder: Path) -> "Snapshot":
+        files = [folder / f"{name}.parquet" for name in PARTS]
+        size = sum(pq.read_metadata(file).num_rows for file in files)
+        columns = visit_files.empty_columns(size)
+        if "rating" in pq.read_schema(files[TRAIN]).names:
+            columns["rating"] = np.empty(size)
+        part = np.zeros(size, np.int8)
+        for number, file in enumerate(files):
+            visit_files.read_into(file, columns)
+            if number != TRAIN:
+                part[read_table(file, ["visit"])["visit"].to_numpy()] = number
+        editor, page, time, *_ = columns.values()
+        details = folder / "target-details.parquet"
+        table = read_table(details) if details.exists() else pa.table({})
+        return Snapshot(
+            Visits(editor, page, time, Catalogue.load(folder), columns.get("rating")),
+            part,
+            read_table(folder / "held-out.parquet")["through"].to_numpy(),
+            _read_queries(folder / "dev-queries.parquet"),
+            _read_queries(folder / "test-queries.parquet"),
+            read_rules(folder),
+            dict(zip(table.column_names, table.columns, strict=True)),
+        )
+
+
+def read_rules(folder: Path) -> Rules:
+    stored = json.loads((folder / "rules.json").read_bytes())
+    return Rules(**stored | {"periods": tuple(stored["periods"])})
+
+
+def _read_queries(path: Path) -> Queries:
+    table = read_table(path)
+    targets = table["targets"].combine_chunks()
+    return Queries(
+        np.array(table["editor"].to_numpy()),
+        np.array(table["moment"].to_numpy()).view(np.int64),
+        np.array(table["end"].to_numpy()),
+        np.array(table["weight"].to_numpy()),
+        Ragged(np.array(targets.offsets), np.array(targets.values)),
+    )

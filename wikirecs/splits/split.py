@@ -1,0 +1,125 @@
+"""Dev or test of a snapshot: what a model may fit on, what it is asked, and the answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from wikirecs.as_of import Timeline
+from wikirecs.batch import Batch
+from wikirecs.errors import InputError
+from wikirecs.ragged import Array, Ragged
+from wikirecs.splits.snapshot import PARTS, Queries, Snapshot, SplitName
+from wikirecs.visits import Visits
+
+BATCH_SIZE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    snapshot: Snapshot
+    name: SplitName
+
+    def require_queries(self) -> None:
+        if not (len(self.queries) and len(self.fit)):
+            lacking = "no queries" if len(self.fit) else "nothing to fit on"
+            raise InputError(
+                f"The {self.snapshot.rules.protocol} protocol leaves {self.name} with {lacking}. "
+                "Use a longer log, or change the [split] settings."
+            )
+
+    @property
+    def queries(self) -> Queries:
+        return self.snapshot.dev if self.name == "dev" else self.snapshot.test
+
+    @cached_property
+    def is_fitted(self) -> Array:
+        """For each visit of the snapshot, whether models are fitted on it."""
+        snapshot, part = self.snapshot, PARTS.index(self.name)
+        in_fit = (snapshot.held_out < part)[snapshot.visits.editor]
+        return np.logical_and(snapshot.part < part, in_fit)
+
+    @cached_property
+    def fit(self) -> Visits:
+        return self.snapshot.visits.take(self.is_fitted)
+
+    @cached_property
+    def known(self) -> tuple[Visits, Array]:
+        """The visits that histories are drawn from, and where in them each query's history ends."""
+        if self.snapshot.rules.ordered:
+            return self.snapshot.visits, self.queries.end
+        rows = np.flatnonzero(self.snapshot.part < PARTS.index(self.name))
+        return self.snapshot.visits.take(rows), np.searchsorted(rows, self.queries.end)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.snapshot.visits if self.snapshot.rules.timed else self.fit)
+
+    def batch(self, rows: Array, k: int) -> Batch:
+        """The queries at `rows`, as a model sees them."""
+        (known, ends), queries = self.known, self.queries
+        exclusion = self.snapshot.rules.exclusion
+        editors, moments = queries.editor[rows], queries.moment[rows]
+        return Batch.of(known, editors, ends[rows], moments, exclusion, k, self.timeline)
+
+    def rounds(self, rows: Array, size: int = BATCH_SIZE) -> Iterator[Array]:
+        """`rows` in batches that hold one query per editor, with each editor's in time order."""
+        turn = Ragged.from_lengths(np.bincount(self.queries.editor[rows]), rows).positions
+        turns = Ragged.from_lengths(np.bincount(turn), rows[np.argsort(turn, kind="stable")])
+        for same_turn in turns:
+            for start in range(0, len(same_turn), size):
+                yield same_turn[start : start + size]
+
+    @cached_property
+    def targets(self) -> Ragged:
+        """Each query's target pages."""
+        visits = self.queries.targets
+        return visits.like(self.snapshot.visits.page[visits.values])
+
+    @property
+    def ratings(self) -> Array | None:
+        """Each target's rating, which is also its relevance."""
+        rating = self.snapshot.visits.rating
+        return None if rating is None else rating[self.queries.targets.values]
+
+    @property
+    def details(self) -> dict[str, pa.ChunkedArray]:
+        """The log's further columns, for each target."""
+        start = 0 if self.name == "dev" else len(self.snapshot.dev.targets.values)
+        size = len(self.targets.values)
+        return {name: column.slice(start, size) for name, column in self.snapshot.details.items()}
+
+    @property
+    def history_lengths(self) -> Array:
+        known, ends = self.known
+        return np.subtract(ends, known.by_editor.offsets[self.queries.editor])
+
+    def seen(self, pages: Ragged, rows: Array | None = None) -> Array:
+        """For each of a query's `pages`, whether its history holds it.
+
+        `pages` has a row for each of the queries at `rows`, which ascend; by default for all.
+        """
+        known, ends = self.known
+        rows = np.arange(len(self.queries)) if rows is None else rows
+        asked = self.queries.editor[rows][pages.owners]
+        by_editor = Ragged.from_owners(asked, pages.values, known.catalogue.n_editors)
+        first_visit = known.by_editor.find(by_editor)
+        return np.logical_and(first_visit >= 0, first_visit < ends[rows][pages.owners])
+
+    def knowable(self, pages: Ragged, rows: Array | None = None) -> Array:
+        """Whether a model could have learnt of each page, from the fit, the view or the history."""
+        moments = self.queries.moment if rows is None else self.queries.moment[rows]
+        public = self._public_since[pages.values] < moments[pages.owners]
+        return public if public.all() else np.logical_or(public, self.seen(pages, rows))
+
+    @cached_property
+    def _public_since(self) -> Array:
+        visits, forever = self.snapshot.visits, np.iinfo(np.int64)
+        since = np.full(visits.catalogue.n_pages, forever.max)
+        if self.snapshot.rules.timed:
+            later = ~self.is_fitted
+            np.minimum.at(since, visits.page[later], visits.time[later])
+        since[self.fit.page] = forever.min
+        return since
