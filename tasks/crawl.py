@@ -1,0 +1,65 @@
+"""The crawl stage: reuse a finished crawl, or fetch what the lake lacks and select from it."""
+
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from data_lake.files import digest
+from data_lake.lake import Built, Lake
+from data_lake.outputs import Output, Recipe
+from tasks.holdings import CRAWL, Holdings
+from tasks.source import ROSTER, Source
+from wikirecs import parquet
+from wikirecs.clock import DAY, to_iso, to_time
+from wikirecs.sources.api.settings import CrawlSettings
+from wikirecs.sources.api.spans import Bounds
+
+
+def crawl(
+    lake: Lake,
+    settings: CrawlSettings,
+    max_visits: int,
+    refresh: bool = False,
+    base: tuple[Output, ...] = (),
+    now: datetime | None = None,
+) -> Source:
+    """The edits of a sample of a wiki's editors, up to a UTC midnight.
+
+    That midnight stays as it is until `refresh` moves it to the last one before `now`. Reading
+    stops for an editor with more than `max_visits` visits. `base` holds imported dumps of the same
+    wiki, and what they span is not fetched.
+    """
+    started, moment = time.perf_counter(), to_time(now or datetime.now(UTC))
+    wiki = settings.api_url
+    request = {
+        **settings.model_dump(exclude={"contact", "requests_per_minute"}),
+        "wiki": wiki,
+        "editors": sorted(set(settings.editors)),
+        "max_visits": max_visits,
+        "base": [output.content for output in base],
+    }
+    with lake.lock(f"wiki.{digest(wiki)}"):
+        holdings = Holdings(lake, wiki, digest(request), base)
+        end = holdings.settle_end(moment // DAY * DAY, refresh)
+        request["end"] = to_iso(end)
+        if finished := holdings.finished(request):
+            output, parts = finished
+            return Source(parts, output, (Built(output, True, time.perf_counter() - started),))
+
+        # Only now, so that reusing a crawl doesn't pay for importing requests.
+        from tasks.fetch import fetch
+
+        bounds = Bounds.ending(end, settings)
+        roster, facts = fetch(holdings, settings, bounds, max_visits, moment)
+
+        def make(folder: Path) -> dict[str, Any]:
+            parquet.write_table(folder / ROSTER, roster)
+            periods = {"dev_start": bounds.dev_start, "test_start": bounds.test_start}
+            return {**bounds.history._asdict(), **periods, **facts}
+
+        parts = holdings.parts(bounds.history)
+        inputs = {f"part {number}": part for number, part in enumerate(parts)}
+        built = lake.build(Recipe(CRAWL, request, inputs, label=wiki), make)
+    return Source(parts, built.output, (replace(built, seconds=time.perf_counter() - started),))

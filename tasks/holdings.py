@@ -1,0 +1,132 @@
+"""What the lake holds of one wiki. Use it only under that wiki's lock."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from data_lake.files import digest
+from data_lake.lake import Lake
+from data_lake.outputs import Output, Recipe
+from wikirecs import edits, parquet
+from wikirecs.sources.api.spans import Span
+
+# None of these can be rebuilt, since a wiki's past changes.
+CHANGES, FETCH, CRAWL = STAGES = "changes", "fetch", "crawl"
+
+# In a fetch: the spans in which it has every edit of an editor, and their name if that is news.
+HELD = "held.parquet"
+HELD_SCHEMA = pa.schema(
+    {"editor_id": pa.string(), "editor": pa.string(), "start": pa.int64(), "end": pa.int64()}
+)
+
+
+class Holdings:
+    def __init__(self, lake: Lake, wiki: str, request: str, base: tuple[Output, ...]) -> None:
+        self.lake, self.wiki, self.request, self.base = lake, wiki, request, base
+        self.end = 0
+        self._listed = {
+            stage: [o for o in lake.outputs(stage) if o.manifest.settings["wiki"] == wiki]
+            for stage in STAGES
+        }
+        self._number = max(
+            (_number(o) for s in (CHANGES, FETCH) for o in self._listed[s]), default=0
+        )
+
+    def settle_end(self, midnight: int, refresh: bool) -> int:
+        """Where this request's last crawl ended, finished or not; else where the wiki's did."""
+        ends = [(o.manifest.settings["request"], o.manifest.settings["for_end"])
+                for stage in (CHANGES, FETCH) for o in self._listed[stage]]  # fmt: skip
+        for output in self._listed[CRAWL]:
+            request = {k: v for k, v in output.manifest.settings.items() if k != "end"}
+            ends.append((digest(request), output.facts["end"]))
+        own = [end for request, end in ends if request == self.request]
+        last = max(own or [end for _, end in ends] or [midnight])
+        self.end = max(last, midnight) if refresh else last
+        return self.end
+
+    def finished(self, request: Mapping[str, Any]) -> tuple[Output, tuple[Output, ...]] | None:
+        """The crawl that answered `request`, and its parts, if all of them are sound."""
+        for output in reversed(self._listed[CRAWL]):
+            if output.manifest.settings == request:
+                fetched = list(output.manifest.inputs.values())[len(self.base) :]
+                parts = [part for entry in fetched if (part := self.lake.get(entry["key"]))]
+                if len(parts) == len(fetched) and self.lake.get(output.key):
+                    return output, (*self.base, *parts)
+        return None
+
+    @cached_property
+    def sound(self) -> dict[str, list[Output]]:
+        """The changes and the fetches that pass their checks, in the order of fetching."""
+        return {
+            stage: sorted((o for o in self._listed[stage] if self.lake.get(o.key)), key=_number)
+            for stage in (CHANGES, FETCH)
+        }
+
+    def touching(self, stage: str, span: Span) -> list[Output]:
+        outputs = self.sound[stage]
+        return [o for o in outputs if o.facts["start"] < span.end and span.start < o.facts["end"]]
+
+    def parts(self, span: Span) -> tuple[Output, ...]:
+        return (*self.base, *self.touching(FETCH, span))
+
+    def files(self, span: Span) -> list[Path]:
+        return [part.path / edits.FILE for part in self.parts(span)]
+
+    def editors(self, span: Span) -> tuple[dict[str, list[Span]], dict[str, str]]:
+        """The spans that were fetched for each editor, and the latest names."""
+        spans: dict[str, list[Span]] = defaultdict(list)
+        names = {}
+        for output in self.touching(FETCH, span):
+            columns = parquet.read_table(output.path / HELD).to_pydict().values()
+            for editor_id, name, start, end in zip(*columns, strict=True):
+                known = spans[editor_id]
+                # Joining night to night keeps a year of them small.
+                if known and known[-1].end == start:
+                    start = known.pop().start
+                known.append(Span(start, end))
+                if name:
+                    names[editor_id] = name
+        return spans, names
+
+    def named(self) -> dict[str, list[str]]:
+        """The editors whom earlier crawls were given by name, which may since have changed."""
+        crawls = self._listed[CRAWL]
+        return {name: found for output in crawls for name, found in output.facts["named"].items()}
+
+    def titles_checked(self) -> int | None:
+        """The end of the last crawl that is still whole, which brought all titles up to date."""
+        base, keys = [o.content for o in self.base], {o.key for o in self.sound[FETCH]}
+        whole = [
+            crawl.facts["end"]
+            for crawl in self._listed[CRAWL]
+            if crawl.manifest.settings["base"] == base
+            and keys.issuperset(e["key"] for e in [*crawl.manifest.inputs.values()][len(base) :])
+        ]
+        fetched = [o.manifest.settings["for_end"] for o in self.sound[FETCH]]
+        return max(whole) if whole else None if self.base else min(fetched, default=self.end)
+
+    def add(self, stage: str, span: Span, tables: Mapping[str, pa.Table]) -> None:
+        def make(folder: Path) -> dict[str, int]:
+            for name, table in tables.items():
+                parquet.write_table(folder / name, table)
+            return span._asdict()
+
+        self._number += 1
+        settings = {
+            "wiki": self.wiki,
+            "number": self._number,
+            "fetched": datetime.now(UTC).isoformat(),
+            "request": self.request,
+            "for_end": self.end,
+        }
+        outputs = self.sound[stage]
+        outputs.append(self.lake.build(Recipe(stage, settings, label=self.wiki), make).output)
+
+
+def _number(output: Output) -> int:
+    return int(output.manifest.settings["number"])

@@ -1,0 +1,1 @@
+"""Reading a MediaWiki through its Action API."""

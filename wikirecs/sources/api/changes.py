@@ -1,0 +1,82 @@
+"""Sampling editors from recent changes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikirecs import edits
+from wikirecs.cleaning.rules import is_anonymous_name
+from wikirecs.clock import SECOND
+from wikirecs.progress import Advance
+from wikirecs.sources.api.client import Client, Json
+from wikirecs.sources.api.spans import Span, time_of
+
+FILE = "changes.parquet"
+SCHEMA = pa.schema(map(edits.SCHEMA.field, ["editor_id", "editor", "timestamp", "revision"]))
+
+
+@dataclass(frozen=True)
+class Sample:
+    # Each editor's name, by id.
+    names: dict[str, str]
+    # Each editor's edits per unit of time, from which the length of a crawl is estimated.
+    rates: dict[str, float]
+
+
+def read_changes(
+    client: Client, span: Span, wanted: int, advance: Advance
+) -> Iterator[tuple[int, list[Json]]]:
+    """The latest article edits by registered editors, and how far back they are complete."""
+    replies = client.query(
+        list="recentchanges",
+        rcnamespace=0,
+        rctype="edit|new",
+        rcshow="!bot|!anon",
+        rcprop="user|userid|timestamp|ids",
+        rclimit="max",
+        **span.parameters("rc"),
+    )
+    rows: list[Json] = []
+    for reply in replies:
+        rows += [
+            {
+                "editor_id": str(change["userid"]),
+                "editor": change["user"],
+                "timestamp": time_of(change),
+                "revision": change["revid"],
+            }
+            for change in reply.get("recentchanges", ())
+            if change.get("userid") and not is_anonymous_name(change["user"])
+        ]
+        if rows:
+            whole, rows = split_last_second(rows)
+            yield rows[0]["timestamp"] + SECOND, whole
+            advance(min(len(whole), wanted))
+            if (wanted := wanted - len(whole)) <= 0:
+                return
+    yield span.start, rows
+
+
+def split_last_second(rows: list[Json]) -> tuple[list[Json], list[Json]]:
+    """Set apart the rows of the oldest second, of which the next reply may bring more."""
+    whole = sum(row["timestamp"] > rows[-1]["timestamp"] for row in rows)
+    return rows[:whole], rows[whole:]
+
+
+def within(changes: pa.Table, span: Span) -> pa.Table:
+    time = changes["timestamp"].cast(pa.int64())
+    return changes.filter(pc.and_(pc.greater_equal(time, span.start), pc.less(time, span.end)))
+
+
+def sample_of(changes: pa.Table, span: Span, size: int) -> Sample:
+    """The editors of the last `size` changes in `span`."""
+    order = [("timestamp", "descending"), ("revision", "descending")]
+    latest = within(changes, span).sort_by(order).slice(0, size)
+    ids, names = latest["editor_id"].to_pylist(), latest["editor"].to_pylist()
+    length = span.end - latest["timestamp"][-1].value if ids else 1
+    # An editor's first edit only says that they were sampled.
+    rates = {editor: (count - 1) / length for editor, count in Counter(ids).items()}
+    return Sample(dict(zip(reversed(ids), reversed(names), strict=True)), rates)

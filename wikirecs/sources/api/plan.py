@@ -1,0 +1,65 @@
+"""Turning gaps into jobs that can share requests, and estimating their cost."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from wikirecs.cleaning.rules import is_tool_edit
+from wikirecs.clock import DAY
+from wikirecs.sources.api.spans import OVERLAP, Span
+
+# Rough, for estimates only.
+_EDITS_PER_VISIT = 2
+
+
+@dataclass(frozen=True)
+class Job:
+    editor_id: str
+    # What the lake lacks, and the span around it to ask for.
+    gap: Span
+    asked: Span
+
+
+@dataclass
+class VisitCounter:
+    """Counts visits as cleaning does. Part of a history never has more than the whole."""
+
+    visits: int = 0
+    page: str | None = None
+
+    def add(self, rows: Iterable[Mapping[str, Any]]) -> int:
+        for row in rows:
+            if row["page_id"] != self.page and not is_tool_edit(row["tags"], row["summary"]):
+                self.visits, self.page = self.visits + 1, row["page_id"]
+        return self.visits
+
+
+def plan_jobs(lacking: Mapping[str, list[Span]], history: Span) -> list[Job]:
+    """Jobs in reading order. Gaps that end together and are of like length are asked for as one."""
+    groups = defaultdict(list)
+    for editor_id, gaps in lacking.items():
+        for gap in gaps:
+            length = int(math.log(max(1, (gap.end - gap.start) / DAY), 4))
+            groups[-gap.end, length].append((editor_id, gap))
+    jobs = []
+    for _, group in sorted(groups.items()):
+        start = max(history.start, min(gap.start for _, gap in group) - OVERLAP)
+        jobs += [Job(editor_id, gap, Span(start, gap.end)) for editor_id, gap in group]
+    return jobs
+
+
+def likely_edits(job: Job, rate: float, max_visits: int) -> float:
+    return min(rate * (job.asked.end - job.asked.start), _EDITS_PER_VISIT * max_visits)
+
+
+def roughly(seconds: float) -> str:
+    """
+    >>> roughly(20), roughly(400), roughly(13_000)
+    ('a minute or less', 'about 7 minutes', 'about 3.6 hours')
+    """
+    if seconds < 90:
+        return "a minute or less"
+    minutes = seconds / 60
+    return f"about {minutes:.0f} minutes" if minutes < 90 else f"about {minutes / 60:.1f} hours"

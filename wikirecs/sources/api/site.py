@@ -1,0 +1,80 @@
+"""What a wiki says of itself, of its editors, and of the pages that it has moved."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import urljoin
+
+from wikirecs.clock import to_iso
+from wikirecs.errors import InputError
+from wikirecs.sources.api.client import Client, Json
+
+NAMES_PER_REQUEST = 50
+
+
+@dataclass(frozen=True)
+class Site:
+    # `$1` stands for a title.
+    article_url: str
+    # The ids of the accounts in the bot group.
+    bots: frozenset[str]
+    editors_per_request: int
+    rows_per_reply: int
+
+
+def describe(client: Client) -> Site:
+    replies = list(
+        client.query(
+            meta="siteinfo|userinfo",
+            uiprop="rights",
+            list="allusers",
+            augroup="bot",
+            aulimit="max",
+        )
+    )
+    general, rights = replies[0]["general"], replies[0]["userinfo"]["rights"]
+    bots = frozenset(str(user["userid"]) for reply in replies for user in reply.get("allusers", ()))
+    # High limits allow 500 editors, but that many ids would not fit in a URL.
+    limits = (200, 5_000) if "apihighlimits" in rights else (NAMES_PER_REQUEST, 500)
+    return Site(urljoin(client.url, general["server"] + general["articlepath"]), bots, *limits)
+
+
+def find_editors(client: Client, names: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Each name's id, and the wiki's spelling of it."""
+    wanted, found = list(names), {}
+    for first in range(0, len(wanted), NAMES_PER_REQUEST):
+        found |= {user["name"]: user for user in _users(client, wanted[first:][:NAMES_PER_REQUEST])}
+    for name in wanted:
+        # The wiki answers under its own spelling, so only a lone question can be matched to it.
+        if name not in found:
+            found[name] = next(iter(_users(client, [name])), {})
+        if not found[name].get("userid"):
+            raise InputError(
+                f"{client.url} has no editor named {name!r}. Check the spelling and the capitals; "
+                "an editor who was renamed goes by the new name."
+            )
+    return {name: (str(found[name]["userid"]), found[name]["name"]) for name in wanted}
+
+
+def new_titles(client: Client, since: int) -> dict[str, str]:
+    """The present title, by page id, of each article that was moved since then."""
+    replies = client.query(
+        list="logevents",
+        letype="move",
+        leprop="ids|details",
+        ledir="newer",
+        lestart=to_iso(since),
+        lelimit="max",
+    )
+    return {
+        str(move["logpage"]): move["params"]["target_title"]
+        for reply in replies
+        for move in reply.get("logevents", ())
+        if move.get("logpage") and move.get("params", {}).get("target_ns") == 0
+    }
+
+
+def _users(client: Client, names: list[str]) -> list[Json]:
+    # No name holds a bar or a control character, which the API would read as separators.
+    askable = [name for name in names if "|" not in name and name.isprintable()]
+    replies = client.query(list="users", ususers="|".join(askable)) if askable else ()
+    return [user for reply in replies for user in reply.get("users", ())]

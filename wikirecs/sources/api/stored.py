@@ -1,0 +1,94 @@
+"""Questions about the edits that are already on disk."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from wikirecs import database
+from wikirecs.clock import SECOND
+from wikirecs.sources.api.client import Json
+from wikirecs.sources.api.contributions import SCHEMA
+from wikirecs.sources.api.plan import Job, VisitCounter
+from wikirecs.sources.api.spans import Span
+
+# Article edits, with every column even where a dump lacks some. A later file has a higher `part`.
+_STORED = """
+    WITH stored AS NOT MATERIALIZED (
+        SELECT * REPLACE (epoch_us(timestamp) AS timestamp, coalesce(tags, []) AS tags)
+        FROM (
+            SELECT *, file_index AS part FROM read_parquet($files, union_by_name = true)
+            UNION ALL BY NAME FROM no_edits
+        )
+        WHERE coalesce(namespace, 0) = 0
+    )
+"""
+
+
+def span_of(file: Path) -> Span | None:
+    """The whole seconds of which a dump holds every edit. Its last second may be cut short."""
+    sql = "SELECT min(timestamp) AS first, max(timestamp) AS last FROM stored"
+    (row,) = _select([file], sql)
+    return row["first"] and Span(row["first"] // SECOND * SECOND, row["last"] // SECOND * SECOND)
+
+
+def over_cap(files: Sequence[Path], editors: Collection[str], span: Span, cap: int) -> set[str]:
+    """The editors whose stored edits in `span` already make more than `cap` visits."""
+    sql = f"""
+        , theirs AS NOT MATERIALIZED (
+            FROM stored SEMI JOIN editors USING (editor_id)
+            WHERE timestamp >= {span.start} AND timestamp < {span.end}
+        )
+        SELECT editor_id, page_id, tags, summary FROM theirs
+        WHERE editor_id IN (SELECT editor_id FROM theirs GROUP BY ALL HAVING count(*) > {cap})
+        QUALIFY part = max(part) OVER (PARTITION BY revision)
+        ORDER BY editor_id, timestamp, revision
+    """
+    counters: dict[str, VisitCounter] = defaultdict(VisitCounter)
+    for row in _select(files, sql, editors=[{"editor_id": editor} for editor in editors]):
+        counters[row["editor_id"]].add([row])
+    return {editor for editor, counter in counters.items() if counter.visits > cap}
+
+
+def tags_in_overlap(files: Sequence[Path], jobs: Sequence[Job]) -> dict[int, list[str]]:
+    """The stored tags, by revision, of the edits that these jobs will read again."""
+    sql = """
+        SELECT revision, list_sort(arg_max(tags, part)) AS tags
+        FROM stored JOIN overlaps_ USING (editor_id)
+        WHERE timestamp >= since AND timestamp < until GROUP BY revision
+    """
+    overlaps = [
+        {"editor_id": job.editor_id, "since": job.asked.start, "until": job.gap.start}
+        for job in jobs
+    ]
+    return {row["revision"]: row["tags"] for row in _select(files, sql, overlaps_=overlaps)}
+
+
+def retitled(files: Sequence[Path], titles: Mapping[str, str]) -> list[Json]:
+    """Under its new title, each editor's last edit of each page that is stored under an old one.
+
+    The page then has its title whichever of them are sampled, for as long as it is in the log.
+    """
+    sql = f"""
+        SELECT {", ".join("title AS page" if name == "page" else name for name in SCHEMA.names)}
+        FROM stored JOIN titles USING (page_id) WHERE editor_id IS NOT NULL
+        QUALIFY page IS DISTINCT FROM title AND 1 = row_number() OVER (
+            PARTITION BY page_id, editor_id ORDER BY timestamp DESC, revision DESC, part DESC
+        )
+        ORDER BY revision
+    """
+    moves = [{"page_id": page_id, "title": title} for page_id, title in titles.items()]
+    return list(_select(files, sql, titles=moves))
+
+
+def _select(files: Sequence[Path], sql: str, **tables: list[Json]) -> Iterator[Json]:
+    if not files or not all(tables.values()):
+        return
+    with database.connect() as db:
+        db.register("no_edits", SCHEMA.empty_table())
+        for name, rows in tables.items():
+            db.register(name, pa.Table.from_pylist(rows))
+        result = db.sql(_STORED + sql, params={"files": [str(file) for file in files]})
+        for batch in result.to_arrow_reader(50_000):
+            yield from batch.to_pylist()
