@@ -1,1 +1,31 @@
-"""Offline evaluation of recommenders."""
+"""Offline evaluation of recommenders.
+
+The public names are imported when first used, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wikirecs.batch import Batch as Batch
+    from wikirecs.evaluation import Evaluation as Evaluation
+    from wikirecs.evaluation import evaluate as evaluate
+    from wikirecs.recommenders.base import Recommender as Recommender
+    from wikirecs.settings import Settings as Settings
+    from wikirecs.visits import Visits as Visits
+
+_HOMES = {
+    "Batch": "batch",
+    "Evaluation": "evaluation",
+    "evaluate": "evaluation",
+    "Recommender": "recommenders.base",
+    "Settings": "settings",
+    "Visits": "visits",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wikirecs' has no attribute {name!r}")
+    return getattr(import_module(f"wikirecs.{_HOMES[name]}"), name)

@@ -1,5 +1,19 @@
 """The one error that users are meant to see."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy, and is shown without a traceback."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """
+    >>> suggest("min_vists", ["min_visits", "k"]), suggest("x", ["a", "b"])
+    ('Did you mean min_visits?', 'The choices are: a, b.')
+    """
+    choices = list(choices)
+    if close := get_close_matches(word, choices, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"The choices are: {', '.join(choices)}." if choices else "There are none to choose."

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from wikirecs.answers import Answers
 from wikirecs.batch import Batch
 from wikirecs.errors import InputError
 from wikirecs.progress import track
@@ -20,6 +21,17 @@ def shard_of(split: Split, shard: int, shards: int) -> Array:
     editors = split.queries.editor
     first_of_editor = np.searchsorted(editors, editors)
     return np.flatnonzero(first_of_editor * shards // len(editors) == shard)
+
+
+def answer(
+    model: Recommender, split: Split, k: int, variants: Sequence[Variant], rows: Array | None = None
+) -> dict[Variant, Answers]:
+    """Each variant's lists and, where the log and the model both have them, predicted ratings."""
+    lists = rank(model, split, k, variants, rows)
+    # Predicting names the targets, so it waits until every list has been made.
+    rates = hasattr(model, "predict") and split.ratings is not None
+    ratings = predict(model, split, rows) if rates else None
+    return {name: Answers(lists[name], ratings if name == "plain" else None) for name in variants}
 
 
 def rank(
@@ -64,8 +76,9 @@ def ask(model: Recommender, batch: Batch, variants: Sequence[Variant]) -> dict[V
     return {name: _checked(model, batches[name], lists) for name, lists in answers.items()}
 
 
-def predict(model: Any, split: Split, rows: Array) -> Ragged:
+def predict(model: Any, split: Split, rows: Array | None = None) -> Ragged:
     """The model's predicted rating of each target of the queries at `rows`."""
+    rows = np.arange(len(split.queries)) if rows is None else rows
     asked, answers = [rows[:0]], [Ragged.of([])]
     for batch_rows in split.rounds(rows):
         pages = split.targets.take(batch_rows)

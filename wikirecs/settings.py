@@ -1,6 +1,13 @@
 """The base of every settings class."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from wikirecs.errors import InputError, suggest
+
+S = TypeVar("S", bound=BaseModel)
 
 
 class Settings(BaseModel):
@@ -11,3 +18,21 @@ class Settings(BaseModel):
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def validated(kind: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
+    """Settings from plain values, or one message about the first that is wrong."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+    path = [str(step) for step in error["loc"]]
+    name = ".".join(filter(None, [prefix, *path]))
+    if error["type"] == "extra_forbidden":
+        table: Any = kind
+        for step in path[:-1]:
+            table = table.model_fields[step].annotation
+        raise InputError(f"There is no setting {name}. {suggest(path[-1], table.model_fields)}")
+    given = "" if isinstance(error["input"], Mapping) else f" = {error['input']!r}"
+    cause = error["msg"].removeprefix("Value error, ").rstrip(".")
+    raise InputError(f"Bad setting{name and ' '}{name}{given}: {cause[0].lower()}{cause[1:]}.")

@@ -19,10 +19,10 @@ from wikirecs.ragged import Array, Ragged
 # Each step of the funnel: what it removes, and what to change if it removes everything.
 _RULES = {
     "repeat": ("Repeats of one revision", ""),
-    "namespace": ("Outside the article namespace", "Set clean.wiki_rules=off to keep them."),
-    "anonymous": ("IP, temporary and hidden editors", "Set clean.wiki_rules=off to keep IPs."),
-    "bot": ("Bots", "Set clean.wiki_rules=off if these are not bots."),
-    "tool": ("Tool-assisted edits and reverts", "Set clean.wiki_rules=off to keep them."),
+    "namespace": ("Outside the article namespace", "Set source.kind=other to keep them."),
+    "anonymous": ("IP, temporary and hidden editors", "Set source.kind=other to keep IPs."),
+    "bot": ("Bots", "Set source.kind=other if these are not bots."),
+    "tool": ("Tool-assisted edits and reverts", "Set source.kind=other to keep them."),
     "top_page": ("Pages with most editors", "Lower clean.drop_top_pages."),
     "burst": ("Later edits of a burst", ""),
     "few_visits": ("Editors with too few visits", "Lower clean.min_visits, or use a longer log."),
@@ -33,10 +33,9 @@ _NAMES = pa.schema({"id": pa.string(), "name": pa.string()})
 
 def clean(log: EditLog, settings: CleanSettings, folder: Path) -> dict[str, Any]:
     """Write the visits and their catalogue into `folder`, and return the funnel and totals."""
-    wiki = {"auto": log.wiki, "on": True, "off": False}[settings.wiki_rules]
     draft = folder / "draft.parquet"
     with connect(folder) as database:
-        sifted = Sifted(database, log, wiki)
+        sifted = Sifted(database, log)
         removed = dict.fromkeys(_RULES, 0) | sifted.counts
         edits = sum(removed.values())
         editor, page, time, page_edits = _collect(sifted, settings.collapse_bursts, draft)

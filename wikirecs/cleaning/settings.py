@@ -1,6 +1,6 @@
 """The `[clean]` settings."""
 
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -17,11 +17,6 @@ class CleanSettings(Settings):
     )
     collapse_bursts: bool = Field(
         True, description="Count consecutive edits by one editor to one page as one visit."
-    )
-    wiki_rules: Literal["auto", "on", "off"] = Field(
-        "auto",
-        description="Whether to drop IPs, editors named as bots, tool-assisted edits and other "
-        "namespaces. `auto` does so when the source is a wiki or has a wiki's columns.",
     )
 
     @model_validator(mode="after")

@@ -20,13 +20,13 @@ _DETAILS = {"rating", "propensity", "minor", "size_change"}
 class Sifted:
     """The edits that pass rules 1 to 3, with their editors and pages numbered in hash order."""
 
-    def __init__(self, database: "DuckDBPyConnection", log: EditLog, wiki: bool) -> None:
+    def __init__(self, database: "DuckDBPyConnection", log: EditLog) -> None:
         self._database = database
         self._present = open_log(database, log)
         # The columns that stay with a visit, from its first edit.
         self.details = [n for n in self._present if n in _DETAILS or n.startswith(EXTRA)]
-        self._flag_edits(wiki)
-        self._flag_editors(wiki)
+        self._flag_edits(log.wiki)
+        self._flag_editors(log.wiki)
         self._number_pages()
         # How many edits each rule removed, and how many were `kept`.
         self.counts: dict[str, int] = dict(

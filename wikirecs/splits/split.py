@@ -34,6 +34,11 @@ class Split:
     def queries(self) -> Queries:
         return self.snapshot.dev if self.name == "dev" else self.snapshot.test
 
+    @property
+    def first_id(self) -> int:
+        """Query ids run on from dev into test, so that one's lists can't pass for the other's."""
+        return 0 if self.name == "dev" else len(self.snapshot.dev)
+
     @cached_property
     def is_fitted(self) -> Array:
         """For each visit of the snapshot, whether models are fitted on it."""

@@ -1,0 +1,118 @@
+"""From the names of a run's lists to the models that make them.
+
+`bm25` and `bm25_filtered` are two contenders served by one model, and `interleaved` is a contender
+made from two others.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from wikirecs import own_models
+from wikirecs.answers import Answers
+from wikirecs.errors import InputError, suggest
+from wikirecs.interleaving import InterleavedSettings, interleave
+from wikirecs.ranking import Variant, answer
+from wikirecs.recommenders import RECOMMENDERS
+from wikirecs.recommenders.base import Recommender
+from wikirecs.settings import validated
+from wikirecs.splits.split import Split
+
+_FILTERED = "_filtered"
+
+
+@dataclass(frozen=True)
+class Model:
+    """A recommender with its settings, in a form that can be sent to another process."""
+
+    name: str
+    # A built-in name, `file.py:Class`, or an object to copy.
+    source: str | Recommender
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def create(self) -> Recommender:
+        if not isinstance(self.source, str):
+            return deepcopy(self.source)
+        kind = RECOMMENDERS.get(self.source) or own_models.load_class(self.source)
+        return kind(validated(kind.Settings, self.settings, f"model.{self.name}"))
+
+
+class Member(NamedTuple):
+    model: str
+    variant: Variant
+
+
+@dataclass(frozen=True)
+class Lineup:
+    models: dict[str, Model]
+    contenders: dict[str, tuple[Member, ...]]
+
+    @staticmethod
+    def of(
+        names: Sequence[str | Recommender], tables: Mapping[str, Mapping[str, Any]] | None = None
+    ) -> "Lineup":
+        """`tables` holds each model's settings and, for one that is not built in, its `class`."""
+        lineup = Lineup({}, {})
+        for name in names:
+            if isinstance(name, Recommender):
+                label = type(name).__name__
+                while label in lineup.models:
+                    label += "'"
+                lineup.models[label] = Model(label, name)
+                lineup.contenders[label] = (Member(label, "plain"),)
+            else:
+                lineup.contenders[name.rpartition(":")[2]] = lineup._members(name, tables or {})
+        return lineup
+
+    def _members(
+        self, name: str, tables: Mapping[str, Mapping[str, Any]], nested: bool = False
+    ) -> tuple[Member, ...]:
+        source = name.removesuffix(_FILTERED)
+        variant: Variant = "plain" if source == name else "filtered"
+        label = source.rpartition(":")[2]
+        settings = dict(tables.get(label, {}))
+        source = str(settings.pop("class", source))
+        if source == "interleaved":
+            if nested:
+                raise InputError(f"{name} is itself interleaved. List its models in `of` instead.")
+            parts = validated(InterleavedSettings, settings, f"model.{label}").of
+            members = [self._members(part, tables, nested=True)[0] for part in parts]
+            return tuple(
+                m._replace(variant=variant) if name.endswith(_FILTERED) else m for m in members
+            )
+        if source not in RECOMMENDERS and ":" not in source:
+            known = list(dict.fromkeys([*RECOMMENDERS, "interleaved", *tables]))
+            raise InputError(
+                f"There is no model {source!r}. {suggest(source, known)} "
+                "Name one of your own as path/to/file.py:ClassName."
+            )
+        self.models[label] = Model(label, source, settings)
+        self.models[label].create()  # Bad settings should fail now, not after hours of crawling.
+        return (Member(label, variant),)
+
+    def variants(self, model: str) -> list[Variant]:
+        members = [member for members in self.contenders.values() for member in members]
+        return sorted({member.variant for member in members if member.model == model})
+
+    def assemble(self, answers_of: Callable[[Member], Answers], k: int) -> dict[str, Answers]:
+        """Each contender's answers, from those of the models."""
+        return {
+            name: combine([answers_of(member) for member in members], k)
+            for name, members in self.contenders.items()
+        }
+
+    def run(self, split: Split, k: int) -> dict[str, Answers]:
+        """Fit and ask every model in this process, with no lake."""
+        answers = {}
+        for name, model in self.models.items():
+            recommender = model.create()
+            recommender.fit(split.fit)
+            answers[name] = answer(recommender, split, k, self.variants(name))
+        return self.assemble(lambda member: answers[member.model][member.variant], k)
+
+
+def combine(members: Sequence[Answers], k: int) -> Answers:
+    if len(members) == 1:
+        return members[0]
+    return Answers(interleave([m.lists for m in members if m.lists is not None], k))

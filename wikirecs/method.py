@@ -1,0 +1,58 @@
+"""The settings of an evaluation, whatever the source: cleaning, splitting, models and scoring."""
+
+from typing import Any
+
+from pydantic import ConfigDict, Field, create_model
+
+from wikirecs.cleaning.settings import CleanSettings
+from wikirecs.interleaving import InterleavedSettings
+from wikirecs.lineup import Lineup
+from wikirecs.recommenders import RECOMMENDERS
+from wikirecs.recommenders.base import Recommender
+from wikirecs.scoring.settings import ScoreSettings
+from wikirecs.settings import Settings
+from wikirecs.splits.settings import SplitSettings
+
+BASELINES = (
+    "popularity", "recent", "frequent", "bm25", "bm25_filtered", "als", "als_filtered",
+    "interleaved",
+)  # fmt: skip
+
+
+class _OwnTables(Settings):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, dict[str, Any]] = Field(init=False)
+
+
+_KINDS = {name: kind.Settings for name, kind in RECOMMENDERS.items() if kind.Settings.model_fields}
+_TABLES: dict[str, Any] = {
+    name: (kind, Field(default_factory=kind, title=name))
+    for name, kind in (_KINDS | {"interleaved": InterleavedSettings}).items()
+}
+ModelSettings = create_model(
+    "ModelSettings",
+    __base__=_OwnTables,
+    __module__=__name__,
+    __doc__="Each model's settings. A table with a `class` defines a further model.",
+    **_TABLES,
+)
+
+
+class Method(Settings):
+    models: list[str] = Field(
+        [],
+        description="The models to score: built-in names, each also with `_filtered`, or "
+        "`file.py:Class`. Empty means the eight baselines and the ranker or, under protocols that "
+        "ignore time, `popularity`, `bm25` and `als`.",
+    )
+    test: bool = Field(False, description="Score test, with models fitted on train and dev.")
+    clean: CleanSettings = Field(default_factory=CleanSettings)
+    split: SplitSettings = Field(default_factory=SplitSettings)
+    model: ModelSettings = Field(default_factory=ModelSettings)  # type: ignore[valid-type]
+    score: ScoreSettings = Field(default_factory=ScoreSettings)
+
+    def lineup(self, ordered: bool = True, own: list[str | Recommender] | None = None) -> Lineup:
+        """`ordered` is whether the protocol keeps the order of visits; `own` replaces `models`."""
+        rankers = ["ranker", "ranker_filtered"] if "ranker" in RECOMMENDERS else []
+        usual = [*BASELINES, *rankers] if ordered else ["popularity", "bm25", "als"]
+        return Lineup.of(own or self.models or usual, self.model_dump(include={"model"})["model"])

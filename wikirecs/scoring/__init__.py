@@ -1,0 +1,1 @@
+"""From lists to scores, comparisons and further views."""

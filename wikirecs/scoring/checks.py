@@ -1,0 +1,45 @@
+"""The checks that every run makes of its split and its lists."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from wikirecs.scoring.outcomes import Fold
+from wikirecs.splits.split import Split
+
+
+def split_faults(split: Split) -> Iterator[tuple[str, int]]:
+    """Each check, with how many cases break it."""
+    snapshot, queries = split.snapshot, split.queries
+    targets = queries.targets
+    yield "No target is in the fit data", int(split.is_fitted[targets.values].sum())
+    if snapshot.rules.ordered:
+        early = targets.values < queries.end[targets.owners]
+    else:
+        early = split.seen(split.targets)
+    yield "No target is in its own query's history", int(early.sum())
+    shared = np.intersect1d(snapshot.dev.targets.values, snapshot.test.targets.values)
+    yield "Dev and test share no target", len(shared)
+    if snapshot.rules.timed:
+        late = split.fit.time >= queries.moment.min()
+        yield "All the fit data is older than every query", int(late.sum())
+        in_view = snapshot.visits.time[targets.values] < queries.moment[targets.owners]
+        yield "No target is in its own query's as-of view", int(in_view.sum())
+
+
+def list_faults(fold: Fold, k: int) -> Iterator[tuple[str, int]]:
+    """Stored, interleaved and imported lists alike, as they are about to be scored."""
+    split, lists = fold.split, fold.lists
+    long = sum(int((fold.answers[name].ranks > k).sum()) for name in lists)
+    repeats = sum(int(pages.repeats().sum()) for pages in lists.values())
+    yield "Lists hold at most k pages, each once", long + repeats
+    unknowable = sum(int((~split.knowable(pages)).sum()) for pages in lists.values())
+    yield "Lists hold only pages that a model could have learnt of", unknowable
+
+
+def later_training(split: Split) -> float:
+    """The share of the fit data that lies after a target, on average over targets."""
+    times = np.sort(split.snapshot.visits.time[split.queries.targets.values])
+    # A spread sample of a large fit gives the share to more digits than are ever shown.
+    fit = split.fit.time[:: max(1, len(split.fit) // 1_000_000)]
+    return float(np.searchsorted(times, np.sort(fit)).mean() / len(times))

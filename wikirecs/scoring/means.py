@@ -1,0 +1,63 @@
+"""Mean scores with intervals, recall curves, and the spread over folds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from wikirecs.metrics import METRICS
+from wikirecs.scoring.outcomes import Outcomes
+from wikirecs.scoring.results import Row
+from wikirecs.statistics import Estimate, Sample
+
+# The metric that each subset is judged on. Discovery hits are too rare for their rank to tell much.
+PRIMARY = {"all": "ndcg", "discovery": "recall", "resurfacing": "ndcg"}
+
+
+def estimate(outcomes: Outcomes, model: str, metric: str, k: int) -> Row:
+    """A score's `value`, `low`, `high`, `queries` and `editors`. With no query, it has no value."""
+    if not len(outcomes):
+        return dict.fromkeys(Estimate._fields) | outcomes.size
+    if metric == "seen":
+        values = outcomes[model, "seen"][outcomes.starts]
+    else:
+        values = METRICS[metric].measure(outcomes.hits(model, k))
+    return outcomes.sample.share(values)._asdict() | outcomes.size
+
+
+def scores(outcomes: Outcomes, single: bool, k: int) -> Iterator[Row]:
+    """The metrics that fit the protocol, and `seen`: the share of the list in the history."""
+    metrics = [name for name, m in METRICS.items() if (m.single if single else m.several)]
+    for model in outcomes.models():
+        for subset, part in outcomes.subsets.items():
+            for metric in [*metrics, "seen"]:
+                names = {"model": model, "subset": subset, "metric": metric, "k": k}
+                yield names | estimate(part, model, metric, k)
+
+
+def curves(outcomes: Outcomes, k: int) -> Iterator[Row]:
+    for subset, part in outcomes.subsets.items():
+        for model in part.models() if len(part) else []:
+            ranks = np.minimum(part[model, "rank"], k + 1).astype(np.int64)
+            found = np.bincount(ranks, part.target_weights, k + 2)
+            recall = np.cumsum(found[1 : k + 1]) / found.sum()
+            yield {"model": model, "subset": subset, "recall": recall.tolist()}
+
+
+def propensity_sample(outcomes: Outcomes, floor: float) -> Sample:
+    """Targets, weighted by the clipped inverse of the chance that they were shown."""
+    weights = outcomes.target_weights / np.maximum(outcomes["propensity"], floor)
+    return Sample(outcomes["editor"], weights)
+
+
+def propensity_scores(outcomes: Outcomes, single: bool, k: int, floor: float) -> Iterator[Row]:
+    """Self-normalised: Σ w · value / Σ w. Their `editors` is the effective sample size."""
+    for subset, part in outcomes.where(~np.isnan(outcomes["propensity"])).subsets.items():
+        for model in part.models() if len(part) else []:
+            sample, rank = propensity_sample(part, floor), part.hits(model, k).rank
+            measures = {"ips_recall": np.isfinite(rank)}
+            if single:
+                measures["ips_ndcg"] = 1 / np.log2(rank + 1)
+            size = part.size | {"editors": round(sample.effective_editors)}
+            for metric, values in measures.items():
+                names = {"model": model, "subset": subset, "metric": metric, "k": k}
+                yield names | sample.share(values)._asdict() | size

@@ -1,0 +1,127 @@
+"""What happened to each target, pooled over folds: all that scores are computed from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from wikirecs.answers import Answers
+from wikirecs.metrics.hits import Hits
+from wikirecs.ragged import Array, Ragged
+from wikirecs.splits.split import Split
+from wikirecs.statistics import Sample
+
+SUBSETS = ("all", "discovery", "resurfacing")
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One split, with every contender's answers."""
+
+    split: Split
+    answers: Mapping[str, Answers]
+    # Where only some queries are scored: each query's weight, which is 0 for the others.
+    weight: Array | None = None
+
+    @property
+    def weights(self) -> Array:
+        return self.split.queries.weight if self.weight is None else self.weight
+
+    @cached_property
+    def lists(self) -> dict[str, Ragged]:
+        return {name: a.lists for name, a in self.answers.items() if a.lists is not None}
+
+    @cached_property
+    def listed_is_seen(self) -> dict[str, Array]:
+        """For each contender's listed pages, whether the query's history holds them."""
+        return {name: self.split.seen(lists) for name, lists in self.lists.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Columns with a row per target, query by query.
+
+    A model's columns are `(model, "rank")`, `(model, "seen")` and `(model, "rating")`.
+    """
+
+    columns: dict[str | tuple[str, str], Array]
+    average: str = "editor"
+
+    @staticmethod
+    def of(fold: Fold, average: str = "editor") -> "Outcomes":
+        split, queries, targets = fold.split, fold.split.queries, fold.split.targets
+        query = targets.owners
+        columns: dict[str | tuple[str, str], Array] = {
+            "fold": np.full(len(query), split.snapshot.rules.fold),
+            "query": query,
+            "target": np.arange(len(query)),
+            "editor": queries.editor[query],
+            "moment": queries.moment[query],
+            "weight": fold.weights[query],
+            "page": targets.values,
+            "relevance": np.ones(len(query)) if split.ratings is None else split.ratings,
+            "seen": split.seen(targets),
+            "knowable": split.knowable(targets),
+            "fitted": split.fit.editors_per_page[targets.values] > 0,
+        }
+        for name, lists in fold.lists.items():
+            # A miss is found at -1, which is the infinite rank.
+            columns[name, "rank"] = np.append(fold.answers[name].ranks, np.inf)[lists.find(targets)]
+            seen = np.bincount(lists.owners, fold.listed_is_seen[name], len(lists))
+            columns[name, "seen"] = (seen / np.maximum(lists.lengths, 1))[query]
+        for name, answers in fold.answers.items():
+            if answers.ratings is not None:
+                columns[name, "rating"] = answers.ratings.values
+        return Outcomes(columns, average)
+
+    @staticmethod
+    def pool(folds: "Sequence[Outcomes]") -> "Outcomes":
+        """The scored targets of all folds."""
+        first = folds[0]
+        columns = {name: np.concatenate([fold[name] for fold in folds]) for name in first.columns}
+        return replace(first, columns=columns).where(columns["weight"] > 0)
+
+    def __len__(self) -> int:
+        return len(self["query"])
+
+    def __getitem__(self, column: str | tuple[str, str]) -> Array:
+        return self.columns[column]
+
+    def models(self, column: str = "rank") -> list[str]:
+        return [key[0] for key in self.columns if isinstance(key, tuple) and key[1] == column]
+
+    def where(self, mask: Array) -> "Outcomes":
+        """Only some targets, and so only the queries that have one of them."""
+        rows = np.flatnonzero(mask)
+        return replace(self, columns={name: values[rows] for name, values in self.columns.items()})
+
+    @cached_property
+    def subsets(self) -> "dict[str, Outcomes]":
+        parts = self, self.where(~self["seen"]), self.where(self["seen"])
+        return dict(zip(SUBSETS, parts, strict=True))
+
+    @cached_property
+    def starts(self) -> Array:
+        """The row at which each query starts."""
+        return np.flatnonzero(np.diff((self["fold"] << 40) + self["query"], prepend=-1))
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The queries, weighted as they are to be averaged."""
+        editor, weight = self["editor"][self.starts], self["weight"][self.starts]
+        return (Sample.by_editor if self.average == "editor" else Sample)(editor, weight)
+
+    @cached_property
+    def target_weights(self) -> Array:
+        """Each query's weight in a mean, shared among its targets."""
+        targets = np.diff(self.starts, append=len(self))
+        return np.repeat(self.sample.weight / targets, targets)
+
+    @property
+    def size(self) -> dict[str, int]:
+        return {"queries": len(self.starts), "editors": self.sample.editors if len(self) else 0}
+
+    def hits(self, model: str, k: int) -> Hits:
+        offsets = np.append(self.starts, len(self))
+        return Hits(Ragged(offsets, self[model, "rank"]), self["relevance"], k)

@@ -1,0 +1,59 @@
+"""The tables that scoring produces."""
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from wikirecs.parquet import read_table, write_table
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Results:
+    """Tidy tables, each a list of rows."""
+
+    # model, split, subset, metric, k, value, low, high, queries, editors
+    scores: list[Row] = field(default_factory=list)
+    # model, subset, recall: a list, for 1 to k
+    curves: list[Row] = field(default_factory=list)
+    # model, subset, metric, fold, value
+    folds: list[Row] = field(default_factory=list)
+    # model, reference, kind, subset, metric, and the fields of `statistics.Difference`
+    comparisons: list[Row] = field(default_factory=list)
+    # slice, group, model, metric, value, low, high, queries, editors
+    slices: list[Row] = field(default_factory=list)
+    # model, pages ("new" or "seen"), listed, coverage, novelty, gini, popularity, diversity
+    views: list[Row] = field(default_factory=list)
+    # model, other, pages, overlap
+    overlaps: list[Row] = field(default_factory=list)
+    # name, value: the ceiling, and the like
+    figures: list[Row] = field(default_factory=list)
+    # check, faults
+    checks: list[Row] = field(default_factory=list)
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(row["model"] for row in self.scores))
+
+    def score(self, model: str, subset: str, metric: str) -> Row | None:
+        return next(iter(select(self.scores, model=model, subset=subset, metric=metric)), None)
+
+    def figure(self, name: str) -> float | None:
+        return next((row["value"] for row in select(self.figures, name=name)), None)
+
+    def save(self, folder: Path) -> None:
+        for table in fields(self):
+            if rows := getattr(self, table.name):
+                write_table(folder / f"{table.name}.parquet", pa.Table.from_pylist(rows))
+
+    @staticmethod
+    def load(folder: Path) -> "Results":
+        paths = {table.name: folder / f"{table.name}.parquet" for table in fields(Results)}
+        return Results(**{n: read_table(p).to_pylist() for n, p in paths.items() if p.exists()})
+
+
+def select(rows: list[Row], **wanted: Any) -> list[Row]:
+    return [row for row in rows if all(row[name] == value for name, value in wanted.items())]

@@ -1,0 +1,74 @@
+"""Scoring a run: every table of results, from the answers on each fold."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from wikirecs.errors import InputError
+from wikirecs.scoring import checks, comparisons, means, ratings, slices, views
+from wikirecs.scoring.outcomes import Fold, Outcomes
+from wikirecs.scoring.results import Results, Row
+from wikirecs.scoring.settings import ScoreSettings
+
+
+def score(folds: Iterable[Fold], settings: ScoreSettings) -> Results:
+    """Folds are pooled, with each editor's queries from all of them counted as one editor's."""
+    k, parts, later = settings.k, [], []
+    faults: Counter[str] = Counter()
+    for fold in folds:  # One at a time, since a large snapshot fills much of the memory.
+        split = fold.split
+        faults.update(dict([*checks.split_faults(split), *checks.list_faults(fold, k)]))
+        later.append(checks.later_training(split))
+        parts.append(Outcomes.of(fold, settings.average))
+        parts[-1].columns.update(slices.traits(split).items())
+        if len(parts) == 1:
+            list_views, overlaps = views.views_and_overlaps(fold)
+    if broken := [f"{check} ({count:,} cases)" for check, count in faults.items() if count]:
+        raise InputError(f"These checks failed, so no score would be right: {'; '.join(broken)}.")
+
+    outcomes, single = Outcomes.pool(parts), split.snapshot.rules.single
+    scores = list(_scores(outcomes, single, settings))
+    reference = comparisons.reference_among(list(fold.answers), settings.reference)
+    figures = {"later_training": float(np.mean(later))} | _ceilings(outcomes)
+    if "propensity" in outcomes.columns:
+        figures["without_propensity"] = float(np.isnan(outcomes["propensity"]).sum())
+    return Results(
+        scores=[{"model": row["model"], "split": split.name} | row for row in scores],
+        curves=list(means.curves(outcomes, k)),
+        folds=list(_by_fold(outcomes, single, settings)) if len(parts) > 1 else [],
+        comparisons=list(comparisons.compare(outcomes, k, reference)),
+        slices=list(slices.slices(outcomes, list(split.details), settings.slices, k)),
+        views=list_views,
+        overlaps=overlaps,
+        figures=[{"name": name, "value": value} for name, value in figures.items()],
+        checks=[{"check": check, "faults": count} for check, count in faults.items()],
+    )
+
+
+def _scores(outcomes: Outcomes, single: bool, settings: ScoreSettings) -> Iterator[Row]:
+    yield from means.scores(outcomes, single, settings.k)
+    if "propensity" in outcomes.columns:
+        propensity = outcomes["propensity"]
+        if len(wrong := propensity[(propensity <= 0) | (propensity > 1)]):
+            raise InputError(
+                f"The log has a propensity of {wrong[0]:g}. A propensity is the chance that the "
+                "page was shown, so it must be above 0 and at most 1."
+            )
+        yield from means.propensity_scores(outcomes, single, settings.k, settings.min_propensity)
+    yield from ratings.scores(outcomes, settings.positive_rating)
+
+
+def _by_fold(outcomes: Outcomes, single: bool, settings: ScoreSettings) -> Iterator[Row]:
+    for fold in np.unique(outcomes["fold"]).tolist():
+        for row in _scores(outcomes.where(outcomes["fold"] == fold), single, settings):
+            yield {"fold": fold} | {n: row[n] for n in ("model", "subset", "metric", "value")}
+
+
+def _ceilings(outcomes: Outcomes) -> dict[str, float]:
+    """The best discovery recall that any model could reach, and any that knows only its fit."""
+    discovery = outcomes.subsets["discovery"]
+    if not len(discovery):
+        return {}
+    reach = {"ceiling": discovery["knowable"], "fit_ceiling": discovery["fitted"]}
+    return {n: float(np.average(v, weights=discovery.target_weights)) for n, v in reach.items()}

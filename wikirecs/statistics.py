@@ -1,0 +1,121 @@
+"""Intervals and paired tests, with the editor as the unit.
+
+One editor's queries are not independent, so variances are summed over editors (the sandwich
+estimator for a weighted mean).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import sqrt
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from wikirecs.ragged import Array
+
+ALPHA = 0.05
+POWER = 0.8
+
+Verdict = Literal["better", "worse", "can't tell"]
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Difference(NamedTuple):
+    value: float
+    low: float
+    high: float
+    # Corrected for the number of comparisons, as the interval is.
+    p: float
+    verdict: Verdict
+    # The smallest true difference that this data would show four times in five.
+    detectable: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The editor and the weight of each of some observations. There is at least one."""
+
+    editor: Array
+    weight: Array
+
+    @staticmethod
+    def by_editor(editor: Array, weight: Array) -> "Sample":
+        """Weighted so that a mean is taken per editor, and then over editors."""
+        return Sample(editor, weight / np.bincount(editor, weight)[editor])
+
+    @cached_property
+    def _shares(self) -> Array:
+        return np.divide(self.weight, self.weight.sum())
+
+    @cached_property
+    def editors(self) -> int:
+        return int(np.count_nonzero(self._per_editor(1)))
+
+    @cached_property
+    def effective_editors(self) -> float:
+        """Kish's effective sample size."""
+        return float(1 / np.square(self._per_editor(1)).sum())
+
+    def _per_editor(self, values: Array | float) -> Array:
+        return np.bincount(self.editor, self._shares * values)
+
+    def mean(self, values: Array) -> float:
+        return float((self.weight * values).sum() / self.weight.sum())
+
+    def variance(self, values: Array) -> float:
+        """Of the mean."""
+        deviations = self._per_editor(values - self.mean(values))
+        return float(np.square(deviations).sum()) * self.editors / max(self.editors - 1, 1)
+
+    def share(self, values: Array) -> Estimate:
+        """The mean of values between 0 and 1."""
+        return self.bounded(self.mean(values), self.variance(values))
+
+    def bounded(self, value: float, variance: float) -> Estimate:
+        """Wilson's interval, at the number of coin flips that would have this variance.
+
+        Unlike mean ± 2 standard errors, it holds when hits are rare, and is not empty at none.
+        """
+        informative = variance > 1e-20 and 0 < value < 1
+        flips = value * (1 - value) / variance if informative else self.effective_editors
+        pull = self._quantile(1 - ALPHA / 2) ** 2 / flips
+        centre = (value + pull / 2) / (1 + pull)
+        half = sqrt(pull * max(value * (1 - value), 0) + pull**2 / 4) / (1 + pull)
+        return Estimate(value, min(max(centre - half, 0), value), max(min(centre + half, 1), value))
+
+    def level(self, values: Array) -> Estimate:
+        """The mean of values from 0 up, such as errors, with Student's interval."""
+        value, half = self.mean(values), self._quantile(1 - ALPHA / 2) * sqrt(self.variance(values))
+        return Estimate(value, max(value - half, 0), value + half)
+
+    def difference(self, gains: Array, comparisons: int = 1) -> Difference:
+        """A paired t-test of one model's gains over another, corrected by Bonferroni's rule."""
+        from scipy.special import stdtr
+
+        value, moved = self.mean(gains), self._per_editor(gains)
+        # One imagined editor who differs by a typical amount (after Agresti and Min) stops a
+        # handful of hits, or none, from looking certain.
+        moved = moved[moved != 0]
+        typical = np.square(moved).mean() if len(moved) else self.effective_editors**-2
+        error = sqrt(self.variance(gains) + typical)
+        critical = self._quantile(1 - ALPHA / 2 / comparisons)
+        low, high = value - critical * error, value + critical * error
+        p = min(1, comparisons * 2 * float(stdtr(self._freedom, -abs(value) / error)))
+        verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "can't tell"
+        # Even a clean sweep needs about critical² editors who differ.
+        detectable = max((critical + self._quantile(POWER)) * error, critical**2 * sqrt(typical))
+        return Difference(value, low, high, p, verdict, detectable)
+
+    @property
+    def _freedom(self) -> float:
+        return max(self.effective_editors - 1, 1)
+
+    def _quantile(self, level: float) -> float:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self._freedom, level))
