@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from wikirecs.as_of import AsOfView, Timeline
 from wikirecs.ragged import Array, Ragged
-from wikirecs.visits import Visits
+from wikirecs.visits import Catalogue, Visits
 
 Exclusion = Literal["nothing", "current", "history"]
 
@@ -35,6 +35,8 @@ class Batch:
     excluded: Ragged
     k: int
     view: AsOfView
+    # It can run on past the fit's catalogue, when a history comes straight from a wiki.
+    catalogue: Catalogue
 
     @staticmethod
     def of(
@@ -58,6 +60,7 @@ class Batch:
             history if exclusion == "history" else history.tail(int(exclusion == "current")),
             k,
             AsOfView(timeline, moments),
+            known.catalogue,
         )
 
     def __len__(self) -> int:

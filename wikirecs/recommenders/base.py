@@ -23,7 +23,6 @@ class Recommender(ABC):
 
     - `save(folder)` and `load(folder)`. Without them, it is refitted when new lists are needed.
     - `predict(batch, pages)`: a flat array of predicted ratings for a `Ragged` of pages.
-    - `explain(batch, lists)`: for each listed page, flat, a true reason or "".
     """
 
     Settings: ClassVar[type[settings.Settings]] = settings.Settings

@@ -1,4 +1,4 @@
-"""Scores for groups of targets: by editor activity, page popularity, time, and the log's columns."""
+"""Scores for groups of targets: by activity, popularity, time, and the log's own columns."""
 
 from collections.abc import Iterator, Sequence
 
