@@ -1,7 +1,9 @@
 """Import: each file of edits becomes one output, so that a new file costs only itself."""
 
+import logging
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,7 +11,7 @@ import pyarrow.parquet as pq
 
 from data_lake.files import checksum, locked
 from data_lake.lake import Built, Lake
-from data_lake.outputs import Recipe
+from data_lake.outputs import Output, Recipe
 from tasks.code import code_of
 from tasks.source import Source
 from wikirecs import edits, machine, progress
@@ -17,6 +19,8 @@ from wikirecs.errors import InputError
 from wikirecs.sources import READERS, compression, download, importing
 from wikirecs.sources.listing import list_files
 from wikirecs.sources.settings import DumpSettings, SourceSettings
+
+log = logging.getLogger("wikirecs.import")
 
 
 def import_files(
@@ -27,19 +31,25 @@ def import_files(
     if not files:
         raise InputError("There is nothing to import. Give --edits, or set source.dump.wiki.")
     code = code_of(__name__, importing, *READERS)
-    steps: dict[str, tuple[Path, Built]] = {}
+    steps, stop = [], Event()
     with (
         progress.track("Importing", sum(path.stat().st_size for path in files)) as advance,
         ThreadPoolExecutor(machine.threads()) as pool,
     ):
-        built = pool.map(lambda path: _import(lake, path, settings, code, force), files)
-        for path, step in zip(files, built, strict=True):
-            # A copy of a file would count each of its edits twice.
-            steps.setdefault(step.output.key, (path, step))
-            advance(path.stat().st_size)
-    _refuse_mixture(dict(steps.values()))
-    kept = tuple(step for _, step in steps.values())
-    return Source(tuple(step.output for step in kept), steps=kept)
+        try:
+            built = pool.map(lambda path: _import(lake, path, settings, code, force, stop), files)
+            for path, step in zip(files, built, strict=True):
+                steps.append(step)
+                advance(path.stat().st_size)
+        finally:
+            stop.set()  # so that an error or Ctrl-C does not wait for the other files
+    parts: dict[Output, Path] = {}
+    for path, step in zip(files, steps, strict=True):
+        if step.output in parts:
+            log.warning("%s is a copy of %s, so it is left out.", path, parts[step.output])
+        parts.setdefault(step.output, path)
+    _refuse_mixture(parts)
+    return Source(tuple(parts), steps=tuple(steps))
 
 
 def _downloaded(dump: DumpSettings, contact: str) -> list[Path]:
@@ -51,14 +61,14 @@ def _downloaded(dump: DumpSettings, contact: str) -> list[Path]:
 
 
 def _import(
-    lake: Lake, path: Path, settings: SourceSettings, code: dict[str, str], force: bool
+    lake: Lake, path: Path, settings: SourceSettings, code: dict[str, str], force: bool, stop: Event
 ) -> Built:
     with compression.blaming(path):
         before, content = _stamp(path), checksum(path)
 
     def make(folder: Path) -> dict[str, Any]:
         try:
-            return importing.import_file(path, folder / edits.FILE, settings)
+            return importing.import_file(path, folder / edits.FILE, settings, stop)
         finally:
             with compression.blaming(path):
                 if _stamp(path) != before or checksum(path) != content:
@@ -74,9 +84,9 @@ def _stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _refuse_mixture(steps: dict[Path, Built]) -> None:
+def _refuse_mixture(parts: dict[Output, Path]) -> None:
     """Files belong together only if they mean the same by an editor and by a page."""
-    columns = {p: pq.read_schema(s.output.path / edits.FILE).names for p, s in steps.items()}
+    columns = {path: pq.read_schema(part.path / edits.FILE).names for part, path in parts.items()}
     for thing in ("editor", "page"):
         by_id = {f"{thing}_id" in names: path for path, names in columns.items()}
         if len(by_id) > 1:
@@ -84,7 +94,7 @@ def _refuse_mixture(steps: dict[Path, Built]) -> None:
                 f"{by_id[True]} identifies {thing}s by id, and {by_id[False]} only by name, so one "
                 f"{thing} would count as two. Give every file the id column, or none."
             )
-    urls = {step.output.facts.get("article_url"): path for path, step in steps.items()}
+    urls = {part.facts.get("article_url"): path for part, path in parts.items()}
     hosts = {urlsplit(url).hostname: path for url, path in urls.items() if url}
     if len(hosts) > 1:
         (host, path), (other_host, other), *_ = hosts.items()

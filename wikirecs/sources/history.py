@@ -20,11 +20,11 @@ _FIELDS = {
     "event_type":                (pa.string(),   (2, 2, 2, 2, 3)),
     "event_timestamp":     (pa.timestamp("us"),  (3, 3, 3, 3, 4)),
     "event_comment":             (pa.string(),   (4, 4, 4, 4, 5)),
-    "event_user_id":             (pa.string(),   (5, 5, 5, 5, 6)),
+    "event_user_id":             (pa.int64(),    (5, 5, 5, 5, 6)),
     "event_user_text_historical": (pa.string(),  (6, 6, 7, 7, 8)),
     "event_user_text":           (pa.string(),   (7, 7, 8, 8, 9)),
     "event_user_is_bot_by":      (pa.string(),   (13, 13, 14, 14, 15)),
-    "page_id":                   (pa.string(),   (23, 25, 26, 27, 28)),
+    "page_id":                   (pa.int64(),    (23, 25, 26, 27, 28)),
     "page_title_historical":     (pa.string(),   (24, 26, 27, 28, 29)),
     "page_title":                (pa.string(),   (25, 27, 28, 29, 30)),
     "page_namespace_historical": (pa.int32(),    (26, 28, 29, 30, 31)),
@@ -94,14 +94,14 @@ def _edits(events: pa.RecordBatch, reading: Reading) -> pa.RecordBatch:
         """IPs and deleted pages have only the name that they had at the time."""
         return pc.coalesce(events[name], events[f"{name}_historical"])
 
-    ids = events["event_user_id"]
+    ids = events["event_user_id"].cast(pa.string())
     # The dump also calls anyone a bot whose name holds "bot", such as Talbot.
     in_bot_group = pc.match_substring(events["event_user_is_bot_by"], "group")
     return pa.record_batch(
         {
             "editor_id": values.null_where(pc.match_like(ids, "0"), ids),
             "editor": latest("event_user_text"),
-            "page_id": events["page_id"],
+            "page_id": events["page_id"].cast(pa.string()),
             "page": pc.replace_substring(latest("page_title"), "_", " "),
             "timestamp": events["event_timestamp"].cast(TIMESTAMP),
             "revision": events["revision_id"],

@@ -1,10 +1,11 @@
 """Writing `edits.parquet` from a file or from a table in memory."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import pyarrow as pa
@@ -16,20 +17,24 @@ from wikirecs.sources.settings import SourceSettings
 from wikirecs.sources.tables import BATCH, Table
 
 
-def import_file(path: Path, to: Path, settings: SourceSettings | None = None) -> dict[str, Any]:
+def import_file(
+    path: Path, to: Path, settings: SourceSettings | None = None, stop: Event | None = None
+) -> dict[str, Any]:
     """Write the edits in any file that a source recognises, and return the facts about them.
 
     These are `wiki`, the `rows` read, how many were `skipped` for each reason and, if the file says
-    which wiki it is from, `article_url`.
+    which wiki it is from, `article_url`. Another thread can give up on it by setting `stop`.
     """
     reading = Reading(settings or SourceSettings(), to.parent)
-    with compression.blaming(path):
-        head = compression.head(path)
-        reader = next(reader for reader in READERS if reader.recognises(head))
 
     def batches() -> Batches:
         with compression.blaming(path):
-            yield from reader.read(path, reading)
+            head = compression.head(path)
+            reader = next(reader for reader in READERS if reader.recognises(head))
+            for batch in reader.read(path, reading):
+                if stop and stop.is_set():
+                    raise CancelledError
+                yield batch
 
     return _write(batches(), to, reading)
 

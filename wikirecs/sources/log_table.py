@@ -16,12 +16,11 @@ from wikirecs.sources.tables import Table, open_table
 from wikirecs.sources.times import Times
 
 _ALIASES = {
-    "editor_id": "user_id contributor_id event_user_id rev_user customer_id visitor_id",
-    "editor": "user_name user_text contributor_name event_user_text rev_user_text editor_name "
+    "editor_id": "user_id contributor_id rev_user customer_id visitor_id",
+    "editor": "user_name user_text contributor_name rev_user_text editor_name "
     "user contributor customer customer_name",
-    "page_id": "rev_page item_id movie_id product_id article_id item",
-    "page": "page_title title article page_name item_name item_title movie_title product_name "
-    "movie product",
+    "page_id": "rev_page item_id movie_id product_id article_id item movie product",
+    "page": "page_title title article page_name item_name item_title movie_title product_name",
     "timestamp": "rev_timestamp revision_timestamp event_timestamp date_time time date ts "
     "created_at",
     "revision": "revid revision_id",
@@ -29,7 +28,7 @@ _ALIASES = {
     "size_change": "sizediff revision_text_bytes_diff",
     "minor": "is_minor rev_minor_edit revision_minor_edit",
     "tags": "revision_tags",
-    "summary": "comment rev_comment event_comment",
+    "summary": "comment rev_comment",
     "bot": "is_bot",
     "rating": "stars",
     "propensity": "propensity_score pscore",
@@ -38,7 +37,7 @@ _EDITOR, _PAGE = ["editor", "editor_id"], ["page", "page_id"]
 
 # Beginnings of column names that tell a wiki's log from a shop's.
 _WIKI_WORDS = ("title", "page", "editor", "contributor", "article", "rev")
-_OTHER_WORDS = ("item", "movie", "product", "customer", "visitor")
+_OTHER_WORDS = ("item", "movie", "product", "customer", "visitor", "price")
 
 
 def recognises(head: bytes) -> bool:
@@ -56,20 +55,8 @@ def read(path: Path, reading: Reading) -> Batches:
 def read_table(table: Table, reading: Reading) -> Batches:
     found = _identify(table.names, reading)
     parsers = {ours: _parser(ours, table.names[found[ours]], reading) for ours in found}
-    start = 0
-    for batch in table.columns(found):
-        parsed = {}
-        for ours, parse in parsers.items():
-            try:
-                parsed[ours] = parse(batch[ours])
-            except values.BadValue as bad:
-                value = str(batch[ours][bad.index].as_py())[:60]
-                raise InputError(
-                    f"{table.locate(start + bad.index)} has {value!r} in the column "
-                    f"{table.names[found[ours]]!r}, which {bad}"
-                ) from bad
-        start += batch.num_rows
-        yield _complete(pa.record_batch(parsed), reading)
+    for batch in table.parsed(found, parsers):
+        yield _complete(batch, reading)
 
 
 def _wanted(settings: SourceSettings) -> Wanted:
@@ -101,16 +88,14 @@ def _identify(names: list[str], reading: Reading) -> dict[str, int]:
     settings = reading.settings
     wanted = _wanted(settings)
     found = wanted.match(names)
-    theirs = {ours: plain(names[place]) for ours, place in found.items()}
-    words = [theirs[ours] for ours in _EDITOR + _PAGE if ours in found]
     if wanted.by_position:
-        words = [plain(name) for name in settings.columns]
-    reading.wiki = settings.kind == "wiki" or (settings.kind == "auto" and _is_wiki(found, words))
+        theirs = dict(zip(wanted.given, map(plain, settings.columns), strict=False))
+    else:
+        theirs = {ours: plain(names[place]) for ours, place in found.items()}
+    reading.wiki = _is_wiki(theirs, names) if settings.kind == "auto" else settings.kind == "wiki"
     # Beside an `item`, a `user` is an identifier too.
-    if theirs.get("editor") == "user" and theirs.get("page_id") == "item":
-        found.setdefault("editor_id", found["editor"])
-        if found["editor_id"] == found["editor"]:
-            del found["editor"]
+    if (theirs.get("editor"), theirs.get("page_id")) == ("user", "item"):
+        found = {"editor_id": found.pop("editor")} | found
     further = {}
     for place, name in enumerate(names):
         if name.strip() and place not in found.values():
@@ -119,15 +104,18 @@ def _identify(names: list[str], reading: Reading) -> dict[str, int]:
     return {ours: found[ours] for ours in edits.SCHEMA.names if ours in found} | further
 
 
-def _is_wiki(found: dict[str, int], words: list[str]) -> bool:
-    if "rating" in found or any(word.startswith(_OTHER_WORDS) for word in words):
+def _is_wiki(theirs: dict[str, str], names: list[str]) -> bool:
+    if "revision" in theirs or "namespace" in theirs:
+        return True
+    words = [*theirs.values(), *map(plain, names)]
+    if "rating" in theirs or any(word.startswith(_OTHER_WORDS) for word in words):
         return False
-    return "revision" in found or any(word.startswith(_WIKI_WORDS) for word in words)
+    return any(theirs.get(ours, "").startswith(_WIKI_WORDS) for ours in _EDITOR + _PAGE)
 
 
 def _parser(ours: str, theirs: str, reading: Reading) -> values.Parse:
-    if ours in _EDITOR + _PAGE and "title" not in plain(theirs):
-        return values.Identifiers()
+    if ours in _EDITOR + _PAGE:
+        return values.name_parser(theirs)
     parsers: dict[str, values.Parse] = {
         "timestamp": Times(reading.settings.dates),
         "revision": values.integers,
@@ -150,7 +138,8 @@ def _complete(batch: pa.RecordBatch, reading: Reading) -> pa.RecordBatch:
     if not reading.wiki:
         return reading.keep_filled(batch, _EDITOR, "no editor")
     if {*_EDITOR} <= {*batch.schema.names}:
-        # MediaWiki gives every IP the id 0.
-        ids = values.null_where(pc.match_like(batch["editor_id"], "0"), batch["editor_id"])
+        # An IP's id is 0 or, in a database's export, NULL.
+        ids = values.trimmed(batch["editor_id"])
+        ids = values.null_where(pc.match_like(ids, "0"), ids)
         batch = batch.set_column(batch.schema.get_field_index("editor_id"), "editor_id", ids)
     return batch

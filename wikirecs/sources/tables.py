@@ -3,8 +3,9 @@
 import glob
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,23 +33,28 @@ class Table:
     # Whether cells that look like formulas may have been guarded by `spreadsheet`.
     guarded: bool = False
 
-    def columns(self, found: Mapping[str, int]) -> Iterator[pa.RecordBatch]:
+    def parsed(
+        self, found: Mapping[str, int], parsers: Mapping[str, values.Parse]
+    ) -> Iterator[pa.RecordBatch]:
         """At least one batch of the columns at these positions, under our names."""
-        batches = iter(self.batches)
-        batch = next(batches, None)
-        if batch is None:
-            yield pa.record_batch({ours: pa.nulls(0, pa.string()) for ours in found})
-        while batch is not None:
-            yield pa.record_batch(
-                {
-                    # Only a column with our own name can have come from our own export.
-                    ours: spreadsheet.unguard(batch[place])
-                    if self.guarded and self.names[place] == ours
-                    else batch[place]
-                    for ours, place in found.items()
-                }
-            )
-            batch = next(batches, None)
+        batches, start = iter(self.batches), 0
+        nothing = pa.record_batch([pa.nulls(0, pa.string())] * len(self.names), self.names)
+        for batch in chain([next(batches, nothing)], batches):
+            columns = {}
+            for ours, place in found.items():
+                theirs, cells = self.names[place], batch[place]
+                # Only a column with our own name can have come from our own export.
+                if self.guarded and theirs == ours:
+                    cells = spreadsheet.unguard(cells)
+                try:
+                    columns[ours] = parsers[ours](cells)
+                except values.BadValue as bad:
+                    raise InputError(
+                        f"{self.locate(start + bad.index)} has {str(cells[bad.index])[:60]!r} in "
+                        f"the column {theirs!r}, which {bad}"
+                    ) from bad
+            start += batch.num_rows
+            yield pa.record_batch(columns)
 
 
 def read_columns(
@@ -56,24 +62,24 @@ def read_columns(
 ) -> pa.Table:
     """The columns of any table file that `aliases` names, as text and under those names.
 
-    Empty cells are null, empty rows are left out, and so is a column that is absent and not
-    `required`. A column of whole numbers that were all saved as `123.0` reads as `123`.
+    Cells are read as a log's names are, so the two match. Empty cells are null, empty rows are left
+    out, and so is a column that is absent and not `required`.
     """
     wanted = Wanted(aliases, [[name] for name in required])
     with compression.blaming(path), open_table(path, wanted) as table:
-        read = pa.Table.from_batches(list(table.columns(wanted.match(table.names))))
-        columns = {name: values.text(read[name]) for name in read.column_names}
-    read = pa.table({name: values.Identifiers()(column) for name, column in columns.items()})
-    return read.filter(values.any_filled(read.columns)) if columns else read
+        found = wanted.match(table.names)
+        parsers = {ours: values.name_parser(table.names[place]) for ours, place in found.items()}
+        read = pa.Table.from_batches(list(table.parsed(found, parsers)))
+    return read.filter(values.any_filled(read.columns)) if found else read
 
 
 @contextmanager
 def open_table(
     path: Path, wanted: Wanted, separator: str = "", quote: str = "", scratch: Path | None = None
 ) -> Iterator[Table]:
-    with compression.unpacked(path, scratch) as file:
+    with ExitStack() as stack:
+        file = stack.enter_context(compression.unpacked(path, scratch))
         head = compression.head(file)
-        opened: AbstractContextManager[Table]
         if head.startswith(b"PAR1"):
             opened = _parquet(file)
         elif head.startswith(b"ARROW1"):
@@ -81,15 +87,15 @@ def open_table(
         elif re.match(rb'\s*(\[\s*)?\{\s*"', head):
             opened = _json(file)
         else:
+            file = stack.enter_context(delimited.tidied(file, scratch))
             opened = _csv(file, delimited.find_layout(file, wanted, separator, quote))
-        with opened as table:
-            yield table
+        yield stack.enter_context(opened)
 
 
 @contextmanager
 def _parquet(path: Path) -> Iterator[Table]:
     with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
-        yield Table(file.schema_arrow.names, file.iter_batches(BATCH, use_threads=False))
+        yield Table(file.schema_arrow.names, file.iter_batches(BATCH))
 
 
 @contextmanager

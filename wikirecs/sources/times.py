@@ -28,7 +28,7 @@ _DAY_AND_MONTH = r"^(?P<first>\d\d?)/(?P<second>\d\d?)/"
 
 # Spellings are brought to a few forms, which these formats then cover.
 _TIDY = [
-    (r"[\s\x{a0}\x{202f}]+|,\s+| at ", " "),
+    (r",? at |,?[\s\x{a0}\x{202f}]+", " "),
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]* ", ""),
     (r"^(\d{1,4})[.-] ?(\w+)[.-] ?(\d+)", r"\1/\2/\3"),
     (r"(\d)T(\d)", r"\1 \2"),
@@ -101,6 +101,8 @@ class Times:
     def _spelt(self, column: pa.Array) -> pa.Array:
         import pandas as pd
 
+        # pandas reads "now" and "today" under any format.
+        refuse(pc.utf8_is_alpha(column), _NOT_A_TIME)
         for pattern, replacement in _TIDY:
             column = pc.replace_substring_regex(column, pattern, replacement)
         self.order = self.order or _order_of(column)

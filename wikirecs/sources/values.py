@@ -13,6 +13,8 @@ Parse = Callable[[pa.Array], pa.Array]
 # How databases and data frames write a missing number. In a title, these are text.
 _MISSING = r"(?i)^(|na|n/a|nan|nat|null|none|\\N|<NA>|#N/A)$"
 
+_COMBINING = r"[\p{M}\x{1161}-\x{11c2}]"
+
 
 class BadValue(Exception):
     """The value at `index` cannot be read. The message completes "which ..."."""
@@ -74,17 +76,37 @@ def trimmed(column: pa.Array) -> pa.Array:
     return null_where(pc.match_substring_regex(column, _MISSING), column)
 
 
+def names(column: pa.Array) -> pa.Array:
+    """Text without spaces around it, and with accents composed, as MediaWiki keeps names."""
+    column = text(column)
+    # Looking is several times faster than rewriting, and nearly every column is tidy.
+    if pc.or_(pc.starts_with(column, " "), pc.ends_with(column, " ")).true_count:
+        column = text(pc.ascii_trim(column, " "))
+    accented = column.filter(pc.invert(pc.string_is_ascii(column)))
+    if pc.match_substring_regex(accented, _COMBINING).true_count:
+        column = pc.utf8_normalize(column, "NFC")
+    return column
+
+
 class Identifiers:
-    """Reads one column as text, except that a whole column of `123.0` loses its `.0`."""
+    """Reads one column as `names` does, except that a whole column of `123.0` loses its `.0`."""
 
     def __init__(self) -> None:
         self.floats: bool | None = None
 
     def __call__(self, column: pa.Array) -> pa.Array:
-        column = text(column)
+        column = names(column)
         if self.floats is None and column.null_count < len(column):
             self.floats = everywhere(column, r"^-?\d+\.0$")
+        if pc.match_substring_regex(column[:1000], r"^\d\.\d+E\+\d\d$").true_count:
+            rounded = pc.match_substring(column, "E+")
+            refuse(rounded, "is an id that a spreadsheet has rounded. Save that column as text.")
         return pc.replace_substring_regex(column, r"^(-?\d+)\.0$", r"\1") if self.floats else column
+
+
+def name_parser(column_name: str) -> Parse:
+    """`2.0` is a title, even if it is the only one."""
+    return names if "title" in column_name.casefold() else Identifiers()
 
 
 def cast(column: pa.Array, kind: pa.DataType, problem: str) -> pa.Array:
@@ -108,6 +130,7 @@ def integers(column: pa.Array, kind: pa.DataType | None = None) -> pa.Array:
         return column.cast(kind)
     column = pc.replace_substring(trimmed(column), "−", "-")
     column = pc.replace_substring_regex(column, r"^\+|[.,]00?$", "")
+    column = pc.replace_substring_regex(column, r"[,\s\x{a0}\x{202f}](\d{3})", r"\1")
     return cast(column, kind, "is not a whole number. Write it in plain digits.")
 
 
