@@ -66,6 +66,8 @@ FORMS = {
     "mixed line ends": CLEAN.replace("\n", "\r\n", 3),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n  \n"),
     "title rows": 'Edits, by user\n"Saved; today",,,\n\n' + CLEAN,
+    "a title of two lines": '"Edits\nof mine",,\n' + CLEAN,
+    "a title with an open quote": '"Edits\n' + CLEAN,
     "letter case": saved([["User", " TITLE", "Time stamp", "RevID"], *ROWS]),
     "spaces after commas": CLEAN.replace(",N", ", N").replace(",2013", ", 2013"),
     "separate accents": CLEAN.replace("é", "e\u0301"),
@@ -114,6 +116,7 @@ def test_settings_name_the_columns_and_the_dialect(tmp_path):
 def test_a_file_name_is_never_a_pattern(tmp_path):
     (tmp_path / "it's 1.csv").write_text("user,title,timestamp\nother,file,1\n")
     assert read(tmp_path, CLEAN, name="it's [1]*.csv")[0] == EDITS
+    assert read(tmp_path, CLEAN, name="a\\[1].csv.gz")[0] == EDITS
 
 
 def test_quote_marks_far_down_a_tsv_file_are_judged_where_they_appear(tmp_path):
@@ -192,6 +195,8 @@ def test_every_row_left_out_is_counted(tmp_path):
         (FORMS["xz"][:-30], "cut short"),
         (FORMS["Parquet"][:-9], "cut short"),
         (FORMS["JSON Lines"] + '\n{"user": oops}\n', "one JSON object"),
+        (FORMS["JSON Lines"] + '\n{"User": 1}\n', "differ only in case"),
+        (FRAME.assign(hash=b"\xff").to_parquet(), "The column 'hash'"),
         (zipped("a.csv", "b.csv"), "holds 2 files"),
         (zipped("[Content_Types].xml"), "Save the sheet as CSV"),
     ],
@@ -207,6 +212,11 @@ def test_bad_files_are_refused_with_their_cause(tmp_path, content, message):
 )
 def test_a_fault_far_down_names_its_line(tmp_path, last, message):
     assert message in refusal(tmp_path, b"user,title,time\n" + b"a,b,1\n" * 300_000 + last)
+
+
+def test_a_last_line_of_any_length_is_never_dropped(tmp_path):
+    content = b"user,title,time\n" + b"a,b,1\n" * 100_000 + b"a," + b"x" * 20 * MAX_LINE + b",1\n"
+    assert "Line 100002 is over the limit" in refusal(tmp_path, content)
 
 
 def test_exports_cannot_run_as_formulas_and_read_back(tmp_path):

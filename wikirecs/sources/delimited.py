@@ -34,8 +34,13 @@ class Layout:
     # Empty where fields are never quoted.
     quote: str
     names: list[str]
-    # The lines before the first row.
-    skip: int
+    # The lines above the table, such as a title.
+    above: int
+    header: bool = True
+
+    @property
+    def skip(self) -> int:
+        return self.above + self.header
 
     def split(self, lines: Iterable[str]) -> Iterator[list[str]]:
         if not self.quote or len(self.separator) > 1:
@@ -55,37 +60,19 @@ class Layout:
 
 
 @contextmanager
-def tidied(path: Path, scratch: Path | None) -> Iterator[Path]:
-    """The file itself, or a copy if DuckDB could trip on its line ends or on a line of spaces."""
-    if not _SPACES.search(head(path)) and not _around_first(path, b"\r"):
-        yield path
-        return
-    # Latin-1 passes every byte through, and text mode turns any line end into one.
-    with path.open(encoding="latin-1") as file, NamedTemporaryFile(dir=scratch) as copy:
-        while block := file.read(MAX_LINE) + file.readline(MAX_LINE):
-            copy.write(_SPACES.sub(b"\n", b"\n" + block.encode("latin-1"))[1:])
-        copy.flush()
-        yield Path(copy.name)
-
-
-def find_layout(path: Path, wanted: Wanted, separator: str, quote: str) -> Layout:
-    """The header is the first line that names the most of the wanted columns."""
-    lines = _first_lines(path)
-    layouts: dict[str, Layout] = {}
-    for number, line in enumerate(lines[:HEADER_LINES], 1):
-        if line.strip():
-            layouts.setdefault(line, _as_header(line, number, wanted, separator, quote))
+def prepared(
+    path: Path, wanted: Wanted, separator: str, quote: str, scratch: Path | None
+) -> Iterator[tuple[Path, Layout]]:
+    """The file as DuckDB can be trusted to read it, and its layout."""
+    lines = enumerate(_first_lines(path)[:HEADER_LINES])
+    layouts = [_as_header(text, n, wanted, separator, quote) for n, text in lines if text.strip()]
     if not layouts:
         raise InputError("It is empty. Check how it was saved.")
-    header = max(layouts, key=lambda line: len(wanted.find(layouts[line].names)))
-    layout = layouts[header]
-    if quote or header.lstrip(layout.separator).startswith(("'", '"')):
-        return layout
-    # Titles hold quote marks too, so only evidence moves the quote from the standard one.
-    if layout.separator == "\t":
-        return layout if _quotes_fields(path, lines[layout.skip :]) else replace(layout, quote="")
-    double, bare, single = (replace(layout, quote=mark) for mark in ('"', "", "'"))
-    return single if single.fits(lines) > max(double.fits(lines), bare.fits(lines)) else double
+    # The header is the first line that names the most of the wanted columns.
+    layout = max(layouts, key=lambda layout: len(wanted.find(layout.names)))
+    with _tidied(path, layout.above, scratch) as file:
+        _refuse_long_lines(file)
+        yield file, layout if quote else replace(layout, quote=_quote_of(file, layout))
 
 
 def line_of(path: Path, layout: Layout, row: int) -> int:
@@ -107,6 +94,49 @@ def line_of(path: Path, layout: Layout, row: int) -> int:
     return number
 
 
+@contextmanager
+def _tidied(path: Path, above: int, scratch: Path | None) -> Iterator[Path]:
+    """The file, or a copy with one kind of line end, no title and no lines of spaces."""
+    if not (above or _SPACES.search(head(path)) or _around_first(path, b"\r")):
+        yield path
+        return
+    # Latin-1 passes every byte through, and text mode turns any line end into one.
+    with path.open(encoding="latin-1") as file, NamedTemporaryFile(dir=scratch) as copy:
+        copy.writelines(b"-\n" for _ in islice(file, above))
+        while block := file.read(MAX_LINE) + file.readline(MAX_LINE):
+            copy.write(_SPACES.sub(b"\n", b"\n" + block.encode("latin-1"))[1:])
+        copy.flush()
+        yield Path(copy.name)
+
+
+def _refuse_long_lines(path: Path) -> None:
+    """DuckDB refuses a long line, unless it is so long that it silently drops it."""
+    with path.open("rb") as file:
+        for start in range(0, path.stat().st_size, MAX_LINE):
+            file.seek(start)
+            if len(file.readline(MAX_LINE)) == MAX_LINE:
+                file.seek(0)
+                ends = sum(file.read(MAX_LINE).count(b"\n") for _ in range(start // MAX_LINE))
+                raise _too_long(ends + 1)
+
+
+def _too_long(line: int) -> InputError:
+    return InputError(f"Line {line} is over the limit of {MAX_LINE:,} bytes. Shorten it.")
+
+
+def _quote_of(path: Path, layout: Layout) -> str:
+    """Titles hold quote marks too, so it takes evidence to move from the standard quote."""
+    lines = _first_lines(path)
+    if lines[layout.above].lstrip(layout.separator).startswith(("'", '"')):
+        return layout.quote
+    if layout.separator == "\t":
+        # Many TSV files quote nothing, and their `"Heroes"` is a title.
+        always = all('"' in line for line in lines[layout.skip :] if line.strip())
+        return '"' if always or _QUOTED_FOR_A_REASON.match(_around_first(path, b'"')) else ""
+    double, bare, single = (replace(layout, quote=mark).fits(lines) for mark in ('"', "", "'"))
+    return "'" if single > max(double, bare) else '"'
+
+
 def _around_first(path: Path, mark: bytes) -> bytes:
     """The file from one byte before the first `mark`, for a line's length. Empty if it has none."""
     with path.open("rb") as file:
@@ -115,13 +145,6 @@ def _around_first(path: Path, mark: bytes) -> bytes:
                 file.seek(max(file.tell() - len(block) + place - 1, 0))
                 return file.read(MAX_LINE)
     return b""
-
-
-def _quotes_fields(path: Path, lines: list[str]) -> bool:
-    """Whether a TSV file's quote marks were put there by its writer, unlike that of `"Heroes"`."""
-    if all('"' in line for line in lines if line.strip()):
-        return True
-    return bool(_QUOTED_FOR_A_REASON.match(_around_first(path, b'"')))
 
 
 def _first_lines(path: Path) -> list[str]:
@@ -134,27 +157,27 @@ def _first_lines(path: Path) -> list[str]:
         except UnicodeDecodeError as error:
             raise InputError("It is not UTF-8 text. Save it as CSV in UTF-8.") from error
     if lines and len(lines[-1]) == MAX_LINE:
-        raise InputError(f"Line {len(lines)} is over the limit of {MAX_LINE:,} bytes. Shorten it.")
+        raise _too_long(len(lines))
     return lines
 
 
-def _as_header(line: str, number: int, wanted: Wanted, separator: str, quote: str) -> Layout:
+def _as_header(line: str, above: int, wanted: Wanted, separator: str, quote: str) -> Layout:
     if not wanted.given and (movielens := _MOVIELENS.fullmatch(line)):
-        return Layout(movielens[1], '"', _MOVIELENS_NAMES, number - 1)
+        return Layout(movielens[1], '"', _MOVIELENS_NAMES, above, header=False)
     try:
         dialect = csv.Sniffer().sniff(line[:2000], ",;\t|")
     except csv.Error:
         dialect = csv.excel
     layout = Layout(
         separator or ("::" if line.count("::") > 1 else dialect.delimiter),
-        "" if quote == "none" else quote or ("'" if line.startswith("'") else '"'),
+        "" if quote == "none" else quote or ("'" if line.lstrip(",;\t|").startswith("'") else '"'),
         [],
-        number,
+        above,
     )
     try:
         names = next(layout.split([line]))
     except csv.Error:
         names = line.rstrip("\r\n").split(layout.separator)
     if wanted.by_position:
-        return replace(layout, names=[str(n + 1) for n in range(len(names))], skip=number - 1)
+        return replace(layout, names=[str(n + 1) for n in range(len(names))], header=False)
     return replace(layout, names=names)

@@ -41,7 +41,7 @@ def import_file(
 
 def import_table(data: Any, to: Path, settings: SourceSettings | None = None) -> dict[str, Any]:
     """As `import_file`, for a pandas DataFrame or an Arrow table."""
-    table = data if isinstance(data, pa.Table) else _from_pandas(data)
+    table = _from_pandas(data) if hasattr(data, "iloc") else pa.table(data)
     reading = Reading(settings or SourceSettings(), to.parent)
     rows = Table(table.column_names, table.combine_chunks().to_batches(BATCH))
     return _write(log_table.read_table(rows, reading), to, reading)

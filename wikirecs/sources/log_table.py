@@ -79,7 +79,7 @@ def _wanted(settings: SourceSettings) -> Wanted:
         [_EDITOR, _PAGE, ["timestamp"]],
         given,
         'Say which is which in source.columns, as in {editor = "who"}, or, if there is no header, '
-        "{editor = 1, page = 2, timestamp = 3}.",
+        "{editor = 1, page = 2, timestamp = 3}. If they ran together, set source.separator.",
     )
 
 
@@ -140,6 +140,6 @@ def _complete(batch: pa.RecordBatch, reading: Reading) -> pa.RecordBatch:
     if {*_EDITOR} <= {*batch.schema.names}:
         # An IP's id is 0 or, in a database's export, NULL.
         ids = values.trimmed(batch["editor_id"])
-        ids = values.null_where(pc.match_like(ids, "0"), ids)
+        ids = values.null_where(pc.equal(ids, values.constant(0, pa.string())), ids)
         batch = batch.set_column(batch.schema.get_field_index("editor_id"), "editor_id", ids)
     return batch

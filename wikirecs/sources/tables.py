@@ -1,12 +1,12 @@
 """Any user's table as a stream of batches: CSV, TSV, JSON Lines, Parquet or Feather."""
 
-import glob
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -53,6 +53,11 @@ class Table:
                         f"{self.locate(start + bad.index)} has {str(cells[bad.index])[:60]!r} in "
                         f"the column {theirs!r}, which {bad}"
                     ) from bad
+                except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                    raise InputError(
+                        f"The column {theirs!r} holds {cells.type} that cannot be read ({error}). "
+                        "Save it as text, or leave it out."
+                    ) from error
             start += batch.num_rows
             yield pa.record_batch(columns)
 
@@ -87,8 +92,8 @@ def open_table(
         elif re.match(rb'\s*(\[\s*)?\{\s*"', head):
             opened = _json(file)
         else:
-            file = stack.enter_context(delimited.tidied(file, scratch))
-            opened = _csv(file, delimited.find_layout(file, wanted, separator, quote))
+            prepared = delimited.prepared(file, wanted, separator, quote, scratch)
+            opened = _csv(*stack.enter_context(prepared))
         yield stack.enter_context(opened)
 
 
@@ -107,11 +112,13 @@ def _feather(path: Path) -> Iterator[Table]:
 
 @contextmanager
 def _json(path: Path) -> Iterator[Table]:
-    file = f"{_file(path)}, format = 'auto', maximum_object_size = {MAX_LINE}"
-    with _database("Each line must be one JSON object.") as db:
+    with _database(path, "Each line must be one JSON object.") as (db, file):
+        file += f", format = 'auto', maximum_object_size = {MAX_LINE}"
         # A key may first appear in the last row.
         keys = db.sql(f"SELECT DISTINCT unnest(json_keys(json)) FROM read_json_objects({file})")
-        names = sorted(key for (key,) in keys.fetchall())
+        names = sorted(key for (key,) in keys.fetchall() if key)
+        if len({name.lower() for name in names}) < len(names):
+            raise InputError(f"Some keys differ only in case: {', '.join(names)}. Rename them.")
         rows = db.sql(f"FROM read_json({file}, records = true, columns = {_as_text(names)})")
         yield Table(names, rows.to_arrow_reader(BATCH))
 
@@ -119,51 +126,47 @@ def _json(path: Path) -> Iterator[Table]:
 @contextmanager
 def _csv(path: Path, layout: delimited.Layout) -> Iterator[Table]:
     columns = _as_text([f"c{place}" for place in range(len(layout.names))])
-    query = f"""
-        FROM read_csv(
-            {_file(path)}, auto_detect = false, header = false, skip = {layout.skip},
-            delim = {_literal(layout.separator)}, quote = {_literal(layout.quote)},
-            escape = {_literal(layout.quote)}, columns = {columns}, strict_mode = true,
-            max_line_size = {MAX_LINE}
-        )"""
+    options = f"""
+        auto_detect = false, header = false, skip = {layout.skip}, columns = {columns},
+        delim = {_literal(layout.separator)}, quote = {_literal(layout.quote)},
+        escape = {_literal(layout.quote)}, strict_mode = true, max_line_size = {MAX_LINE}
+    """
     remedy = "Mend that line, or set source.separator or source.quote (`none` for no quoting)."
+    with _database(path, remedy) as (db, file):
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        yield from db.sql(query).to_arrow_reader(BATCH)
+        def batches() -> Iterator[pa.RecordBatch]:
+            yield from db.sql(f"FROM read_csv({file}, {options})").to_arrow_reader(BATCH)
 
-    with _database(remedy) as db:
-        yield Table(
-            layout.names,
-            batches(),
-            lambda row: f"Line {delimited.line_of(path, layout, row)}",
-            guarded=True,
-        )
+        def locate(row: int) -> str:
+            return f"Line {delimited.line_of(path, layout, row)}"
+
+        yield Table(layout.names, batches(), locate, guarded=True)
 
 
 @contextmanager
-def _database(remedy: str) -> Iterator["DuckDBPyConnection"]:
+def _database(path: Path, remedy: str) -> Iterator[tuple["DuckDBPyConnection", str]]:
+    """A connection, and the arguments that name the file to one of its readers."""
     import duckdb
 
     try:
-        with database.connect(gigabytes=1) as db:
-            yield db
+        with TemporaryDirectory() as folder, database.connect(gigabytes=1) as db:
+            # DuckDB would take the file's own name for a pattern, and read meaning into its parts.
+            link = Path(folder, "table")
+            link.symlink_to(path.resolve())
+            yield db, f"{_literal(str(link))}, hive_partitioning = false"
     except (duckdb.Error, OSError, pa.ArrowException) as error:
         # An error in the middle of a stream arrives as Arrow's, with DuckDB's text.
-        cause = re.search(r"Invalid Input Error: (.*?)(Possible |Try |\n\n|$)", str(error), re.S)
-        if not cause:
+        said = re.search(r"(?s)(?:Input|Binder) Error: (.*?)(Possible |Try |$)", str(error))
+        if not said:
             raise
-        lines = [line.strip(" .")[:300] for line in cause[1].splitlines() if line.strip()]
-        raise InputError(f"{'. '.join(lines)}. {remedy}") from error
+        lines = re.sub(r' (in|while reading) file ".*?"', "", said[1]).strip().splitlines()
+        cause = ". ".join(line.strip(" .")[:200] for line in lines[:2] + lines[2:][-1:])
+        raise InputError(f"{cause}. {remedy}") from error
 
 
 def _literal(text: str) -> str:
     # Bound parameters would make DuckDB import pandas.
     return "'" + text.replace("'", "''") + "'"
-
-
-def _file(path: Path) -> str:
-    pattern = _literal(glob.escape(str(path.resolve())))
-    return f"{pattern}, compression = 'uncompressed', hive_partitioning = false"
 
 
 def _as_text(names: list[str]) -> str:

@@ -2,19 +2,21 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import product
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wikirecs.clock import DAY, SECOND
+from wikirecs.clock import DAY, SECOND, to_time
 from wikirecs.parquet import TIMESTAMP
 from wikirecs.sources import values
 from wikirecs.sources.settings import Dates
 from wikirecs.sources.values import BadValue, constant, refuse
 
 _NOT_A_TIME = "is not a time. Write it like 2024-01-31T09:30:00Z."
+
+_YEARS = [to_time(datetime(year, 1, 1, tzinfo=UTC)) for year in (1000, 9999)]
 
 # A count since 1970 tells its unit by its size: each limit is in the year 5138.
 _LIMITS = {"seconds": 1e11, "milliseconds": 1e14, "microseconds": 1e17, "nanoseconds": 9e18}
@@ -50,20 +52,25 @@ class Times:
     """Reads one column, batch by batch. What the first batch settles holds for the rest."""
 
     def __init__(self, dates: Dates) -> None:
-        self.order = dates if dates in _NUMERIC_DATES else ""
-        self.unit = "" if self.order or dates == "auto" else str(dates)
+        self.order: str = dates if dates in _NUMERIC_DATES else ""
+        self.unit: str = "" if self.order or dates == "auto" else dates
         self.unit_given = bool(self.unit)
         self.formats: list[str] = []
 
     def __call__(self, column: pa.Array) -> pa.Array:
         """A time without a zone is UTC."""
+        times = self._read(column)
+        early, late = (constant(end).cast(TIMESTAMP) for end in _YEARS)
+        refuse(pc.or_(pc.less(times, early), pc.greater(times, late)), _NOT_A_TIME)
+        return times
+
+    def _read(self, column: pa.Array) -> pa.Array:
         if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
             return column.cast(TIMESTAMP, safe=False)
         column = values.text(column)
         if (times := _iso(column)) is not None:
             return times
-        if not values.everywhere(column, r"^\d+$"):
-            column = values.trimmed(column)
+        column = values.trimmed(column)
         if self.unit or values.everywhere(column.drop_null()[:1], _NUMBER):
             return self._counted(column)
         return self._spelt(column)

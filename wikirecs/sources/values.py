@@ -72,7 +72,10 @@ def text(column: pa.Array) -> pa.Array:
 
 def trimmed(column: pa.Array) -> pa.Array:
     """The text of a column that holds no names, so that spaces and `NULL` mean nothing."""
-    column = pc.utf8_trim_whitespace(text(column))
+    column = text(column)
+    if pc.all(pc.ascii_is_decimal(column)).as_py():
+        return column
+    column = pc.utf8_trim_whitespace(column)
     return null_where(pc.match_substring_regex(column, _MISSING), column)
 
 

@@ -90,7 +90,7 @@ class _Export:
             raise InputError(f"Line {self.parser.CurrentLineNumber} {problem}") from error
         if self.fed - self.parser.CurrentByteIndex > MAX_LINE and block:
             raise InputError(f"Line {self.parser.CurrentLineNumber} {_TOO_LONG}")
-        columns = list(zip(*self.rows, strict=True)) or [[] for _ in _SCHEMA]
+        columns = list(zip(*self.rows, strict=True)) or [() for _ in _SCHEMA]
         self.rows = []
         return pa.record_batch(columns, schema=_SCHEMA)
 
