@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.support import need
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wikirecs-tests"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wikirecs"
 
 
 def ml_100k():

@@ -82,6 +82,10 @@ def test_real_history_rows(tmp_path):
     assert facts["skipped"] == {"not an edit": 1}
 
 
+def test_wikipedias_rules_can_be_turned_off_for_a_dump(tmp_path):
+    assert read(tmp_path, ROW, kind="other")[1]["wiki"] is False
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -171,6 +171,8 @@ def test_every_row_left_out_is_counted(tmp_path):
     assert [edit["editor"] for edit in edits] == ["a", None]
     assert (facts["rows"], facts["skipped"]) == (5, skipped)
     assert read(tmp_path, "user,item,time\n" + rows)[1]["skipped"] == {**skipped, "no editor": 1}
+    no_header = read(tmp_path, "a,b\na,b,1\n", columns=HEADER[:3])
+    assert no_header[1]["skipped"] == {"above the first full row": 1}
     assert read(tmp_path, "user,title,time\n") == ([], {"wiki": True, "rows": 0, "skipped": {}})
 
 

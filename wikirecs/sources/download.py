@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 import tenacity
 
@@ -149,9 +150,12 @@ def _get(url: str, contact: str, start: int = 0) -> Iterator["Response"]:
         **({"Range": f"bytes={start}-"} if start else {}),
     }
     try:
-        with requests.get(url, headers=headers, stream=True, timeout=60) as reply:
-            _check(reply)
-            yield reply
+        with requests.Session() as session:
+            # A proxy named in the environment would take loopback traffic off the machine.
+            session.trust_env = urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
+            with session.get(url, headers=headers, stream=True, timeout=60) as reply:
+                _check(reply)
+                yield reply
     except requests.RequestException as error:
         raise _Interrupted(type(error).__name__) from error
 

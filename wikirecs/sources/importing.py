@@ -68,7 +68,7 @@ def _write(batches: Batches, to: Path, reading: Reading) -> dict[str, Any]:
         to.unlink(missing_ok=True)
         raise
     return {
-        "wiki": reading.wiki,
+        "wiki": reading.wiki and reading.settings.kind != "other",
         "rows": written + reading.skipped.total(),
         "skipped": dict(sorted(reading.skipped.items())),
         **({"article_url": reading.article_url} if reading.article_url else {}),

@@ -55,6 +55,8 @@ def read(path: Path, reading: Reading) -> Batches:
 def read_table(table: Table, reading: Reading) -> Batches:
     found = _identify(table.names, reading)
     parsers = {ours: _parser(ours, table.names[found[ours]], reading) for ours in found}
+    if table.passed_over:
+        reading.skipped["above the first full row"] += table.passed_over
     for batch in table.parsed(found, parsers):
         yield _complete(batch, reading)
 
@@ -115,7 +117,8 @@ def _is_wiki(theirs: dict[str, str], names: list[str]) -> bool:
 
 def _parser(ours: str, theirs: str, reading: Reading) -> values.Parse:
     if ours in _EDITOR + _PAGE:
-        return values.name_parser(theirs)
+        names = values.name_parser(theirs)
+        return (lambda ids: values.unrounded(names(ids))) if ours.endswith("_id") else names
     parsers: dict[str, values.Parse] = {
         "timestamp": Times(reading.settings.dates),
         "revision": values.integers,

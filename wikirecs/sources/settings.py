@@ -62,8 +62,8 @@ class SourceSettings(Settings):
     )
     kind: Literal["auto", "wiki", "other"] = Field(
         "auto",
-        description="Whether a table is a wiki's log, to which Wikipedia's cleaning rules apply. "
-        "`auto` goes by the names of its columns.",
+        description="Whether the log is a wiki's, to which Wikipedia's cleaning rules apply. "
+        "`auto` goes by the kind of file and the names of its columns.",
     )
     dump: DumpSettings = Field(default_factory=DumpSettings, description="Dumps to download.")
 

@@ -32,6 +32,8 @@ class Table:
     locate: Callable[[int], str] = lambda row: f"Row {row + 1}"
     # Whether cells that look like formulas may have been guarded by `spreadsheet`.
     guarded: bool = False
+    # Lines taken for a title where there is no header, so that they may have been broken rows.
+    passed_over: int = 0
 
     def parsed(
         self, found: Mapping[str, int], parsers: Mapping[str, values.Parse]
@@ -140,7 +142,8 @@ def _csv(path: Path, layout: delimited.Layout) -> Iterator[Table]:
         def locate(row: int) -> str:
             return f"Line {delimited.line_of(path, layout, row)}"
 
-        yield Table(layout.names, batches(), locate, guarded=True)
+        passed_over = 0 if layout.header else layout.above
+        yield Table(layout.names, batches(), locate, guarded=True, passed_over=passed_over)
 
 
 @contextmanager

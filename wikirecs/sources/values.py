@@ -13,6 +13,7 @@ Parse = Callable[[pa.Array], pa.Array]
 # How databases and data frames write a missing number. In a title, these are text.
 _MISSING = r"(?i)^(|na|n/a|nan|nat|null|none|\\N|<NA>|#N/A)$"
 
+_ROUNDED = r"^\d\.\d+E\+\d\d$"
 _COMBINING = r"[\p{M}\x{1161}-\x{11c2}]"
 
 
@@ -101,15 +102,20 @@ class Identifiers:
         column = names(column)
         if self.floats is None and column.null_count < len(column):
             self.floats = everywhere(column, r"^-?\d+\.0$")
-        if pc.match_substring_regex(column[:1000], r"^\d\.\d+E\+\d\d$").true_count:
-            rounded = pc.match_substring(column, "E+")
-            refuse(rounded, "is an id that a spreadsheet has rounded. Save that column as text.")
         return pc.replace_substring_regex(column, r"^(-?\d+)\.0$", r"\1") if self.floats else column
 
 
 def name_parser(column_name: str) -> Parse:
     """`2.0` is a title, even if it is the only one."""
     return names if "title" in column_name.casefold() else Identifiers()
+
+
+def unrounded(ids: pa.Array) -> pa.Array:
+    """Refuses ids such as `1.23457E+11`, many of which a spreadsheet has made into one."""
+    if pc.match_substring_regex(ids[:1000], _ROUNDED).true_count:
+        problem = "is an id that a spreadsheet has rounded. Save that column as text."
+        refuse(pc.match_substring_regex(ids, _ROUNDED), problem)
+    return ids
 
 
 def cast(column: pa.Array, kind: pa.DataType, problem: str) -> pa.Array:
