@@ -1,52 +1,95 @@
 """Implicit-feedback alternating least squares."""
 
+from typing import TYPE_CHECKING, ClassVar
+
 import numpy as np
 from pydantic import Field
 
 from wikirecs import settings
-from wikirecs.batch import Batch
-from wikirecs.ragged import Ragged
-from wikirecs.recommenders.base import ArrayRecommender
+from wikirecs.machine import require_memory, threads
+from wikirecs.ragged import Array, Ragged
+from wikirecs.recommenders import alternating
+from wikirecs.recommenders.alternating import Factors
+from wikirecs.recommenders.factors import FactorRecommender, one_blas_thread
 from wikirecs.visits import Visits
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 
 class ALSSettings(settings.Settings):
-    factors: int = Field(200, ge=1, description="Numbers that describe each editor and page.")
-    regularisation: float = Field(0.01, gt=0, description="Penalty on large factors.")
-    iterations: int = Field(15, ge=1, description="Rounds of fitting.")
-    k1: float = Field(100, ge=0, description="How much repeated visits add.")
-    b: float = Field(0.25, ge=0, le=1, description="How much busy pages are discounted.")
-    seed: int = Field(0, ge=0, description="Seed of the starting factors.")
+    """Alternating least squares on BM25 weights, with pages as the documents."""
+
+    factors: int = Field(200, ge=1, description="How many numbers describe a page or an editor.")
+    regularisation: float = Field(0.01, ge=1e-6, description="The penalty on large factors.")
+    iterations: int = Field(15, ge=1, description="Rounds of fitting editors and then pages.")
+    k1: float = Field(100, ge=0, description="BM25's K1: higher lets repeated visits count more.")
+    b: float = Field(0.25, ge=0, le=1, description="BM25's B: higher discounts busy pages more.")
+    seed: int = Field(0, ge=0, description="Seeds the starting factors.")
 
 
-class ALS(ArrayRecommender):
+class ALS(FactorRecommender):
     """Implicit-feedback ALS on BM25-weighted visit counts."""
 
     Settings = ALSSettings
     settings: ALSSettings
+    search: ClassVar = {
+        "factors": [32, 64, 128, 200],
+        "regularisation": [0.01, 1, 100],
+        "k1": [1.2, 100],
+        "b": [0.25, 0.75],
+    }
+    name = "als"
 
     def fit(self, visits: Visits) -> None:
+        counts, n_pages = visits.counts(), visits.catalogue.n_pages
+        self.page_visits = np.bincount(visits.page, minlength=n_pages).astype(np.float32)
+        self.sizes = np.array([len(counts.pages), len(visits)])
+        matrix = counts.matrix
+        pages = Ragged(matrix.indptr, counts.pages[matrix.indices])
+        matrix.data = self.confidences(pages, matrix.data).astype(np.float32)
+        with one_blas_thread():
+            self.keep(self.train(matrix), self.settings.regularisation, counts.pages, n_pages)
+
+    def confidences(self, history: Ragged, visits: Array) -> Array:
+        """implicit's `bm25_weight`, for any history against the fit's pages."""
+        (n_pages, n_visits), k1, b = self.sizes, self.settings.k1, self.settings.b
+        # An editor of nearly every page would get an IDF of 0 or less, making visits dislikes.
+        idf = np.maximum(np.log(n_pages) - np.log1p(history.lengths), 1 / n_pages)
+        length = 1 - b + b * self.page_visits[history.values] * float(n_pages / n_visits)
+        weights: Array = visits * (k1 + 1) / (k1 * length + visits) * idf[history.owners]
+        return weights
+
+    def train(self, confidence: "csr_matrix") -> Factors:
+        """Blending pays where it spares most of the vectors that implicit would solve for."""
+        chosen, (editors, pages) = self.settings, confidence.shape
+        crowded = np.count_nonzero(confidence.getnnz(axis=0) > alternating.MOST_BLENDED)
+        if editors + crowded > pages - crowded:
+            return self.train_with_implicit(confidence)
+        longest = int(np.diff(confidence.indptr).max())
+        self._require(3 * editors + 2 * crowded + threads() * longest, confidence.nnz)
+        return alternating.train(
+            confidence, chosen.factors, chosen.regularisation, chosen.iterations, chosen.seed
+        )
+
+    def train_with_implicit(self, confidence: "csr_matrix") -> Factors:
         from implicit.cpu.als import AlternatingLeastSquares
-        from implicit.nearest_neighbours import bm25_weight
-        from threadpoolctl import threadpool_limits
 
-        counts, chosen = visits.counts(), self.settings
-        with threadpool_limits(1, "blas"):
-            model = AlternatingLeastSquares(
-                factors=chosen.factors,
-                regularization=chosen.regularisation,
-                iterations=chosen.iterations,
-                random_state=chosen.seed,
-            )
-            model.fit(bm25_weight(counts.matrix.T, chosen.k1, chosen.b).T.tocsr(), False)
-        self.pages, self.factors = counts.pages, model.item_factors
+        self._require(2 * sum(confidence.shape), confidence.nnz)
+        model = AlternatingLeastSquares(
+            factors=self.settings.factors,
+            regularization=self.settings.regularisation,
+            iterations=self.settings.iterations,
+            num_threads=threads(),
+            random_state=self.settings.seed,
+        )
+        model.fit(confidence, show_progress=False)
+        return Factors.of(model.user_factors, model.item_factors)
 
-    def recommend(self, batch: Batch) -> Ragged:
-        lists = []
-        for history, excluded in zip(batch.seen.pages, batch.excluded, strict=True):
-            columns = np.searchsorted(self.pages, history).clip(max=len(self.pages) - 1)
-            query = self.factors[columns[self.pages[columns] == history]].sum(axis=0)
-            scores, count = -(self.factors @ query), min(batch.k + len(excluded), len(self.pages))
-            best = np.sort(np.argpartition(scores, count - 1)[:count])
-            lists.append(self.pages[best[np.argsort(scores[best], kind="stable")]])
-        return batch.first(lists)
+    def _require(self, vectors: int, pairs: int) -> None:
+        factors = self.settings.factors
+        require_memory(
+            4 * factors * vectors + 320 * factors**2 + 80 * pairs,
+            f"ALS with {factors:,} factors",
+            f"Lower model.{self.name}.factors.",
+        )
