@@ -1,5 +1,6 @@
 """The crawl stage: reuse a finished crawl, or fetch what the lake lacks and select from it."""
 
+import logging
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,6 +16,8 @@ from wikirecs import parquet
 from wikirecs.clock import DAY, to_iso, to_time
 from wikirecs.sources.api.settings import CrawlSettings
 from wikirecs.sources.api.spans import Bounds
+
+log = logging.getLogger("wikirecs.crawl")
 
 
 def crawl(
@@ -40,7 +43,11 @@ def crawl(
         "max_visits": max_visits,
         "base": [output.content for output in base],
     }
-    with lake.lock(f"wiki.{digest(wiki)}"):
+    lock = f"wiki.{digest(wiki)}"
+    with lake.lock(lock, wait=False) as free:
+        if not free:
+            log.info("Another run is crawling %s into this lake. Waiting for it.", wiki)
+    with lake.lock(lock):
         holdings = Holdings(lake, wiki, digest(request), base)
         end = holdings.settle_end(moment // DAY * DAY, refresh)
         request["end"] = to_iso(end)

@@ -20,20 +20,24 @@ from wikirecs.sources.api.spans import CHANGES_KEPT, OVERLAP, Bounds, Span, gaps
 
 log = logging.getLogger("wikirecs.crawl")
 
-Item = TypeVar("Item")
+_MOST_UNSAVED_ROWS = 300_000
+
+Item = TypeVar("Item", changes.Changes, contributions.Reading)
 
 
 def fetch(
     holdings: Holdings, settings: CrawlSettings, bounds: Bounds, max_visits: int, now: int
 ) -> tuple[pa.Table, dict[str, Any]]:
     """Fetch what the crawl lacks, and return its roster and facts."""
-    history, dumped = bounds.history, _dumped(holdings)
+    files = [output.path / edits.FILE for output in holdings.base]
+    # The lull between one month's last edit and the next month's first is no gap.
+    dumped = merged(map(stored.span_of, files), slack=HOUR)
     with Client(settings) as client:
-        wiki = site.describe(client)
+        fetcher = _Fetcher(holdings, client, bounds.history, dumped, max_visits)
         known = holdings.named()
         known |= site.find_editors(client, sorted(set(settings.editors) - set(known)))
         named = {name: known[name] for name in sorted(settings.editors)}
-        sample = _sample(holdings, client, wiki, bounds.sample, settings.sample_edits, now)
+        sample = fetcher.sample(bounds.sample, settings.sample_edits, now)
         chosen = dict(named.values()) | sample.names
         if not chosen:
             raise InputError(
@@ -41,150 +45,143 @@ def fetch(
                 f"{to_iso(bounds.sample.start)} to {to_iso(bounds.sample.end)}. Name editors in "
                 "crawl.editors, import a dump, or, if those dates are old, add --refresh."
             )
+        ids = sorted(chosen, key=int)
+        names = chosen | fetcher.names
+        bots = {e for e in ids if e in fetcher.wiki.bots or is_bot_name(names[e])}
+        people = [editor for editor in ids if editor not in bots]
+        fetcher.read(people, sample.rates)
+        fetcher.retitle()
 
-        held, names = holdings.editors(history)
-        bots = {e for e in chosen if e in wiki.bots or is_bot_name(names.get(e, chosen[e]))}
-        people = sorted(chosen.keys() - bots, key=int)
-        lacking = {e: found for e in people if (found := gaps(history, held[e] + dumped))}
-        # Counted afresh each time, since a sliding window can bring an editor back under the cap.
-        heavy = stored.over_cap(holdings.files(history), lacking, history, max_visits)
-        jobs = plan.plan_jobs({e: lacking[e] for e in lacking if e not in heavy}, history)
-        _read(holdings, client, wiki, jobs, sample, names, history, max_visits)
-        _retitle(holdings, client, dumped)
-
-    held, names = holdings.editors(history)
-    ids = sorted(chosen, key=int)
-    present = [names.get(e, chosen[e]) for e in ids]
+    names, unfinished = chosen | fetcher.names, fetcher.lacking(people)
+    bots |= {editor for editor in people if is_bot_name(names[editor])}  # Just renamed.
     roster = {
         "editor_id": ids,
-        "editor": present,
-        "bot": [e in bots or is_bot_name(name) for e, name in zip(ids, present, strict=True)],
-        "capped": [e not in bots and bool(gaps(history, held[e] + dumped)) for e in ids],
+        "editor": [names[editor] for editor in ids],
+        "bot": [editor in bots for editor in ids],
+        "capped": [editor in unfinished for editor in ids],
     }
-    counts = {"editors": len(ids), "bots": sum(roster["bot"]), "capped": sum(roster["capped"])}
-    return pa.table(roster), {"article_url": wiki.article_url, **counts, "named": named}
+    counts = {"editors": len(ids), "bots": len(bots), "capped": len(unfinished)}
+    return pa.table(roster), {"article_url": fetcher.wiki.article_url, **counts, "named": named}
 
 
-def _dumped(holdings: Holdings) -> list[Span]:
-    """The spans that dumps hold for every editor."""
-    files = [output.path / edits.FILE for output in holdings.base]
-    # The lull between one month's last edit and the next month's first is no gap.
-    return merged(filter(None, map(stored.span_of, files)), slack=HOUR)
+class _Fetcher:
+    def __init__(
+        self, holdings: Holdings, client: Client, history: Span, dumped: list[Span], max_visits: int
+    ) -> None:
+        self.holdings, self.client, self.history = holdings, client, history
+        self.dumped, self.max_visits = dumped, max_visits
+        self.wiki = site.describe(client)
+        self.held, self.names = holdings.editors(history)
 
+    def lacking(self, editors: Iterable[str]) -> dict[str, list[Span]]:
+        found = {editor: gaps(self.history, self.held[editor] + self.dumped) for editor in editors}
+        return {editor: spans for editor, spans in found.items() if spans}
 
-def _sample(
-    holdings: Holdings, client: Client, wiki: site.Site, span: Span, size: int, now: int
-) -> changes.Sample:
-    def held() -> pa.Table:
-        files = [output.path / changes.FILE for output in holdings.touching(CHANGES, span)]
-        return pa.concat_tables([changes.SCHEMA.empty_table(), *map(parquet.read_table, files)])
+    def sample(self, span: Span, size: int, now: int) -> changes.Sample:
+        for gap in gaps(span, (Span(**o.facts) for o in self.holdings.touching(CHANGES, span))):
+            wanted = size - len(self._changes(Span(gap.end, span.end)))
+            if wanted <= 0:
+                break
+            if gap.start < now - CHANGES_KEPT - DAY:
+                log.warning("The wiki may no longer list changes this old. Consider --refresh.")
+            longest = plan.roughly(wanted / self.wiki.rows_per_reply * self.client.interval)
+            log.info(f"Sampling editors from recent changes takes up to {longest}.")
+            with progress.track("Sampling editors", wanted) as advance:
+                end = gap.end
+                for chunk in self._chunks(changes.read_changes(self.client, gap, wanted, advance)):
+                    start, rows = chunk[-1].since, [row for read in chunk for row in read.rows]
+                    # Saving nothing at all would fix the bounds of a crawl that is about to fail.
+                    if rows or self.holdings.touching(CHANGES, span):
+                        table = pa.Table.from_pylist(rows, changes.SCHEMA)
+                        self.holdings.add(CHANGES, Span(start, end), {changes.FILE: table})
+                        end = start
+        return changes.sample_of(self._changes(span), span.end, size)
 
-    for gap in gaps(span, (Span(**output.facts) for output in holdings.sound[CHANGES])):
-        wanted = size - len(changes.within(held(), Span(gap.end, span.end)))
-        if wanted <= 0:
-            break
-        if gap.start < now - CHANGES_KEPT - DAY:
-            log.warning("The wiki may have dropped changes as old as this crawl's. Add --refresh.")
-        longest = plan.roughly(wanted / wiki.rows_per_reply * client.interval)
-        log.info("Sampling editors from up to %s changes takes %s.", f"{wanted:,}", longest)
-        end = gap.end
-        with progress.track("Sampling editors", wanted) as advance:
-            for chunk in _checkpoints(changes.read_changes(client, gap, wanted, advance)):
-                start, rows = chunk[-1][0], [row for _, rows in chunk for row in rows]
-                # Nothing at all is not worth keeping, and would fix the bounds of a failed crawl.
-                if rows or holdings.touching(CHANGES, span):
-                    table = pa.Table.from_pylist(rows, changes.SCHEMA)
-                    holdings.add(CHANGES, Span(start, end), {changes.FILE: table})
-                    end = start
-    return changes.sample_of(held(), span, size)
+    def read(self, editors: list[str], rates: dict[str, float]) -> None:
+        lacking, files = self.lacking(editors), self.holdings.files(self.history)
+        # Counted afresh each time, since a sliding window can bring an editor back under the cap.
+        heavy = stored.over_cap(files, lacking, self.history, self.max_visits)
+        jobs = plan.plan_jobs({e: lacking[e] for e in lacking if e not in heavy}, self.history)
+        if not jobs:
+            return
+        tags = stored.tags_in_overlap(files, jobs)
+        reached = {job: job.gap.end for job in jobs}
+        for chunk in self._chunks(self._readings(jobs, rates)):
+            rows, spans, news = [], defaultdict(list), {}
+            for read in chunk:
+                job, editor = read.job, read.job.editor_id
+                rows += [row for row in read.rows if tags.get(row["revision"]) != row["tags"]]
+                # A fetch vouches only for its own part of a gap, so that losing another shows.
+                spans[editor].append(Span(max(read.since, job.gap.start), reached[job]))
+                reached[job] = spans[editor][-1].start
+                if read.name and read.name != self.names.get(editor):
+                    news[editor] = self.names[editor] = read.name
+            held = [(editor, span) for editor in spans for span in merged(spans[editor])]
+            self._save(
+                rows, [{"editor_id": e, "editor": news.get(e), **s._asdict()} for e, s in held]
+            )
+            for editor, span in held:
+                self.held[editor].append(span)
 
+    def retitle(self) -> None:
+        since = self.holdings.titles_checked(self.dumped[-1:])
+        titles = site.new_titles(self.client, since - OVERLAP)
+        # Edits outside the history count too, since a later crawl may reach further back.
+        if rows := stored.retitled(self.holdings.files(Span(0, 2**62)), titles):
+            self._save(rows, [])
 
-def _read(
-    holdings: Holdings,
-    client: Client,
-    wiki: site.Site,
-    jobs: list[plan.Job],
-    sample: changes.Sample,
-    names: dict[str, str],
-    history: Span,
-    max_visits: int,
-) -> None:
-    if not jobs:
-        return
-    requests = {
-        (job.editor_id, job.gap): 1 / wiki.editors_per_request
-        + plan.likely_edits(job, sample.rates.get(job.editor_id, 0), max_visits)
-        / wiki.rows_per_reply
-        for job in jobs
-    }
-    total, editors = sum(requests.values()), len({job.editor_id for job in jobs})
-    likely = plan.roughly(total * max(client.interval, client.seconds))
-    log.info(
-        f"Reading {editors:,} editors is likely to take {likely} (some {total:,.0f} requests). "
-        "If it is interrupted, the next run resumes it."
-    )
-    tags = stored.tags_in_overlap(holdings.files(history), jobs)
+    def _changes(self, span: Span) -> pa.Table:
+        files = [output.path / changes.FILE for output in self.holdings.touching(CHANGES, span)]
+        tables = [changes.SCHEMA.empty_table(), *map(parquet.read_table, files)]
+        return changes.within(pa.concat_tables(tables), span)
 
-    def readings() -> Iterator[contributions.Reading]:
+    def _readings(
+        self, jobs: list[plan.Job], rates: dict[str, float]
+    ) -> Iterator[contributions.Reading]:
+        client, wiki, cap = self.client, self.wiki, self.max_visits
+        costs = {job: plan.likely_requests(job, rates, cap, wiki) for job in jobs}
+        total, editors = sum(costs.values()), len({job.editor_id for job in jobs})
+        likely = plan.roughly(total * max(client.interval, client.seconds))
+        log.info(
+            f"Reading {editors:,} editors is likely to take {likely} (some {total:,.0f} requests). "
+            "If it is interrupted, the next run resumes it."
+        )
         with progress.track("Reading edits", total) as advance:
-            for read in contributions.read_jobs(client, jobs, max_visits, wiki.editors_per_request):
+            for read in contributions.read_jobs(client, jobs, cap, wiki.editors_per_request):
                 yield read
                 if read.last:
-                    advance(requests[read.job.editor_id, read.job.gap])
+                    advance(costs[read.job])
 
-    reached: dict[tuple[str, Span], int] = {}
-    for chunk in _checkpoints(readings()):
-        rows, spans, news = [], defaultdict(list), {}
-        for read in chunk:
-            editor, gap = key = read.job.editor_id, read.job.gap
-            rows += [row for row in read.rows if tags.get(row["revision"]) != row["tags"]]
-            # A fetch vouches only for its own part of the gap, so that losing another is noticed.
-            span = Span(max(read.since, gap.start), reached.get(key, gap.end))
-            reached[key] = span.start
-            spans[editor].append(span)
-            if read.name and read.name != names.get(editor):
-                news[editor] = names[editor] = read.name
-        held = [
-            {"editor_id": editor, "editor": news.get(editor), **span._asdict()}
-            for editor in spans
-            for span in merged(spans[editor])
-        ]
-        _add_edits(holdings, rows, held)
+    def _save(self, rows: list[Json], held: list[Json]) -> None:
+        times = [row["timestamp"] for row in rows]
+        starts = times + [span["start"] for span in held]
+        ends = [time + SECOND for time in times] + [span["end"] for span in held]
+        tables = {
+            edits.FILE: pa.Table.from_pylist(rows, contributions.SCHEMA),
+            HELD: pa.Table.from_pylist(held, HELD_SCHEMA),
+        }
+        self.holdings.add(FETCH, Span(min(starts), max(ends)), tables)
 
+    def _chunks(self, items: Iterable[Item]) -> Iterator[list[Item]]:
+        """What to save together. A kill loses a tenth of a first crawl, and a minute at most.
 
-def _retitle(holdings: Holdings, client: Client, dumped: list[Span]) -> None:
-    since = holdings.titles_checked()
-    if since is None:
-        since = min([holdings.end, *(span.end for span in dumped[-1:])])
-    titles = site.new_titles(client, since - OVERLAP)
-    if rows := stored.retitled(holdings.files(Span(0, 2**62)), titles):
-        _add_edits(holdings, rows, [])
-
-
-def _add_edits(holdings: Holdings, rows: list[Json], held: list[Json]) -> None:
-    times = [row["timestamp"] for row in rows]
-    starts = times + [span["start"] for span in held]
-    ends = [time + SECOND for time in times] + [span["end"] for span in held]
-    tables = {
-        edits.FILE: pa.Table.from_pylist(rows, contributions.SCHEMA),
-        HELD: pa.Table.from_pylist(held, HELD_SCHEMA),
-    }
-    holdings.add(FETCH, Span(min(starts), max(ends)), tables)
-
-
-def _checkpoints(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """Chunks to save: a kill loses a tenth of the time so far, and a minute at most."""
-    chunk: list[Item] = []
-    started = saved = time.monotonic()
-    try:
-        for item in items:
-            chunk.append(item)
-            if (now := time.monotonic()) - saved > min(max((now - started) / 10, 2), 60):
-                full, chunk, saved = chunk, [], now
-                yield full
-    except (Exception, KeyboardInterrupt):
+        Later crawls save less often, or a year of nights would leave too many files.
+        """
+        least, most = (300, 300) if self.holdings.crawls else (2, 60)
+        chunk: list[Item] = []
+        started = saved = time.monotonic()
+        rows = 0
+        try:
+            for item in items:
+                chunk.append(item)
+                rows, now = rows + len(item.rows), time.monotonic()
+                due = saved + min(max((now - started) / 10, least), most)
+                if now > due or rows > _MOST_UNSAVED_ROWS:
+                    full, chunk, rows, saved = chunk, [], 0, now
+                    yield full
+        except (Exception, KeyboardInterrupt):
+            if chunk:
+                yield chunk
+            raise
         if chunk:
             yield chunk
-        raise
-    if chunk:
-        yield chunk

@@ -29,19 +29,18 @@ class Holdings:
     def __init__(self, lake: Lake, wiki: str, request: str, base: tuple[Output, ...]) -> None:
         self.lake, self.wiki, self.request, self.base = lake, wiki, request, base
         self.end = 0
-        self._listed = {
+        listed = {
             stage: [o for o in lake.outputs(stage) if o.manifest.settings["wiki"] == wiki]
             for stage in STAGES
         }
-        self._number = max(
-            (_number(o) for s in (CHANGES, FETCH) for o in self._listed[s]), default=0
-        )
+        self.crawls, self._fetched = listed[CRAWL], listed[CHANGES] + listed[FETCH]
+        self._number = max(map(_number, self._fetched), default=0)
 
     def settle_end(self, midnight: int, refresh: bool) -> int:
         """Where this request's last crawl ended, finished or not; else where the wiki's did."""
-        ends = [(o.manifest.settings["request"], o.manifest.settings["for_end"])
-                for stage in (CHANGES, FETCH) for o in self._listed[stage]]  # fmt: skip
-        for output in self._listed[CRAWL]:
+        recipes = [output.manifest.settings for output in self._fetched]
+        ends = [(settings["request"], settings["for_end"]) for settings in recipes]
+        for output in self.crawls:
             request = {k: v for k, v in output.manifest.settings.items() if k != "end"}
             ends.append((digest(request), output.facts["end"]))
         own = [end for request, end in ends if request == self.request]
@@ -51,21 +50,19 @@ class Holdings:
 
     def finished(self, request: Mapping[str, Any]) -> tuple[Output, tuple[Output, ...]] | None:
         """The crawl that answered `request`, and its parts, if all of them are sound."""
-        for output in reversed(self._listed[CRAWL]):
+        for output in reversed(self.crawls):
             if output.manifest.settings == request:
-                fetched = list(output.manifest.inputs.values())[len(self.base) :]
-                parts = [part for entry in fetched if (part := self.lake.get(entry["key"]))]
-                if len(parts) == len(fetched) and self.lake.get(output.key):
+                keys = _fetches(output)
+                parts = [part for key in keys if (part := self.lake.get(key))]
+                if len(parts) == len(keys) and self.lake.get(output.key):
                     return output, (*self.base, *parts)
         return None
 
     @cached_property
     def sound(self) -> dict[str, list[Output]]:
         """The changes and the fetches that pass their checks, in the order of fetching."""
-        return {
-            stage: sorted((o for o in self._listed[stage] if self.lake.get(o.key)), key=_number)
-            for stage in (CHANGES, FETCH)
-        }
+        sound = sorted((o for o in self._fetched if self.lake.get(o.key)), key=_number)
+        return {s: [o for o in sound if o.manifest.stage == s] for s in (CHANGES, FETCH)}
 
     def touching(self, stage: str, span: Span) -> list[Output]:
         outputs = self.sound[stage]
@@ -93,22 +90,20 @@ class Holdings:
                     names[editor_id] = name
         return spans, names
 
-    def named(self) -> dict[str, list[str]]:
+    def named(self) -> dict[str, tuple[str, str]]:
         """The editors whom earlier crawls were given by name, which may since have changed."""
-        crawls = self._listed[CRAWL]
-        return {name: found for output in crawls for name, found in output.facts["named"].items()}
+        return {name: found for o in self.crawls for name, found in o.facts["named"].items()}
 
-    def titles_checked(self) -> int | None:
-        """The end of the last crawl that is still whole, which brought all titles up to date."""
+    def titles_checked(self, dumped: list[Span]) -> int:
+        """A time up to which the stored titles follow every move."""
         base, keys = [o.content for o in self.base], {o.key for o in self.sound[FETCH]}
-        whole = [
+        whole: list[int] = [
             crawl.facts["end"]
-            for crawl in self._listed[CRAWL]
-            if crawl.manifest.settings["base"] == base
-            and keys.issuperset(e["key"] for e in [*crawl.manifest.inputs.values()][len(base) :])
+            for crawl in self.crawls
+            if crawl.manifest.settings["base"] == base and keys.issuperset(_fetches(crawl))
         ]
-        fetched = [o.manifest.settings["for_end"] for o in self.sound[FETCH]]
-        return max(whole) if whole else None if self.base else min(fetched, default=self.end)
+        loaded: list[int] = [output.manifest.settings["for_end"] for output in self.sound[FETCH]]
+        return max(whole or [min([self.end, *loaded, *(span.end for span in dumped)])])
 
     def add(self, stage: str, span: Span, tables: Mapping[str, pa.Table]) -> None:
         def make(folder: Path) -> dict[str, int]:
@@ -126,6 +121,12 @@ class Holdings:
         }
         outputs = self.sound[stage]
         outputs.append(self.lake.build(Recipe(stage, settings, label=self.wiki), make).output)
+
+
+def _fetches(crawl: Output) -> list[str]:
+    """The keys of a crawl's inputs, after those of its base."""
+    keys = [entry["key"] for entry in crawl.manifest.inputs.values()]
+    return keys[len(crawl.manifest.settings["base"]) :]
 
 
 def _number(output: Output) -> int:

@@ -26,10 +26,16 @@ class Sample:
     rates: dict[str, float]
 
 
-def read_changes(
-    client: Client, span: Span, wanted: int, advance: Advance
-) -> Iterator[tuple[int, list[Json]]]:
-    """The latest article edits by registered editors, and how far back they are complete."""
+@dataclass(frozen=True)
+class Changes:
+    """All the changes from `since` on that were not given before."""
+
+    since: int
+    rows: list[Json]
+
+
+def read_changes(client: Client, span: Span, wanted: int, advance: Advance) -> Iterator[Changes]:
+    """The latest article edits by registered editors, until at least `wanted` are read."""
     replies = client.query(
         list="recentchanges",
         rcnamespace=0,
@@ -53,11 +59,11 @@ def read_changes(
         ]
         if rows:
             whole, rows = split_last_second(rows)
-            yield rows[0]["timestamp"] + SECOND, whole
+            yield Changes(rows[0]["timestamp"] + SECOND, whole)
             advance(min(len(whole), wanted))
             if (wanted := wanted - len(whole)) <= 0:
                 return
-    yield span.start, rows
+    yield Changes(span.start, rows)
 
 
 def split_last_second(rows: list[Json]) -> tuple[list[Json], list[Json]]:
@@ -71,12 +77,12 @@ def within(changes: pa.Table, span: Span) -> pa.Table:
     return changes.filter(pc.and_(pc.greater_equal(time, span.start), pc.less(time, span.end)))
 
 
-def sample_of(changes: pa.Table, span: Span, size: int) -> Sample:
-    """The editors of the last `size` changes in `span`."""
+def sample_of(changes: pa.Table, end: int, size: int) -> Sample:
+    """The editors of the last `size` of these changes, which run up to `end`."""
     order = [("timestamp", "descending"), ("revision", "descending")]
-    latest = within(changes, span).sort_by(order).slice(0, size)
+    latest = changes.sort_by(order).slice(0, size)
     ids, names = latest["editor_id"].to_pylist(), latest["editor"].to_pylist()
-    length = span.end - latest["timestamp"][-1].value if ids else 1
+    length = end - latest["timestamp"][-1].value if ids else 1
     # An editor's first edit only says that they were sampled.
     rates = {editor: (count - 1) / length for editor, count in Counter(ids).items()}
     return Sample(dict(zip(reversed(ids), reversed(names), strict=True)), rates)

@@ -33,16 +33,16 @@ log = logging.getLogger("wikirecs.crawl")
 Json = dict[str, Any]
 
 
-class QueryTimeout(InputError):
-    """The wiki gave up on a query. A smaller one may succeed."""
-
-
 class _Fault(Exception):
     """A failure that may pass. `wait` is how long the wiki asked us to stay away, if it did."""
 
     def __init__(self, cause: str, wait: float | None = None) -> None:
         super().__init__(cause)
         self.wait = wait
+
+
+class QueryTimeout(_Fault):
+    """A query took too long. A smaller one may succeed."""
 
 
 class Client:
@@ -69,11 +69,14 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._session.close()
 
-    def query(self, **parameters: Any) -> Iterator[Json]:
-        """Each reply's `query` object, for as long as the wiki says to continue."""
+    def query(self, divisible: bool = False, **parameters: Any) -> Iterator[Json]:
+        """Each reply's `query` object, for as long as the wiki says to continue.
+
+        A `divisible` query that takes too long raises `QueryTimeout`, and is not tried again.
+        """
         onward: Json | None = {"continue": ""}
         while onward:
-            reply = self._ask({**_ALWAYS, **parameters, **onward})
+            reply = self._ask({**_ALWAYS, **parameters, **onward}, divisible)
             yield reply.get("query", {})
             onward = reply.get("continue")
 
@@ -92,9 +95,12 @@ class Client:
 
         self._session.auth = sign
 
-    def _ask(self, parameters: Json) -> Json:
+    def _ask(self, parameters: Json, divisible: bool) -> Json:
+        handed_on = (QueryTimeout,) if divisible else ()
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_Fault),
+            retry=tenacity.retry_if_exception(
+                lambda error: isinstance(error, _Fault) and not isinstance(error, handed_on)
+            ),
             wait=lambda state: max(_fault(state).wait or 0, _BACKOFF(state)),
             stop=self._is_hopeless,
             before_sleep=_announce,
@@ -103,6 +109,8 @@ class Client:
         try:
             # Lag is no reason to keep a person waiting for a single answer.
             return retrying(self._send, parameters | ({"maxlag": 5} if self._patient else {}))
+        except handed_on:
+            raise
         except _Fault as fault:
             if self._reached or fault.wait is not None:
                 raise InputError(
@@ -124,7 +132,7 @@ class Client:
             timeout = (10, 60) if self._reached and self._patient else (4, 8)
             response = self._session.get(self.url, params=parameters, timeout=timeout)
         except requests.RequestException as error:
-            raise _Fault(_plainly(error)) from None
+            raise _as_fault(error) from None
         self.seconds = time.monotonic() - started
         if self.seconds > SLOW and self._patient and not self._local:
             self._not_before = max(self._not_before, time.monotonic() + REST)
@@ -134,6 +142,8 @@ class Client:
 
     def _checked(self, response: requests.Response) -> Json:
         status, wait = response.status_code, _retry_after(response.headers)
+        if status == 504 and wait is None:
+            raise QueryTimeout("HTTP 504")
         if status in (408, 429) or status >= 500:
             raise _Fault(f"HTTP {status}", 5 if wait is None and status == 429 else wait)
         if status in (401, 403):
@@ -150,7 +160,7 @@ class Client:
         if isinstance(error := reply.get("error"), dict):
             code = str(error.get("code"))
             if "Timeout" in code:
-                raise QueryTimeout(f"{self.url} is too slow to answer ({code}). Try again later.")
+                raise QueryTimeout(code)
             if _PASSING.fullmatch(code):
                 raise _Fault(code, 5 if wait is None else wait)
             if code == "readapidenied" or code.startswith("mwoauth"):
@@ -196,10 +206,11 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-def _plainly(error: requests.RequestException) -> str:
-    if isinstance(error, requests.exceptions.SSLError):
-        return "no secure connection could be made"
-    return "it timed out" if isinstance(error, requests.Timeout) else "the connection failed"
+def _as_fault(error: requests.RequestException) -> _Fault:
+    if isinstance(error, requests.ReadTimeout):
+        return QueryTimeout("it timed out")
+    secure = "secure " if isinstance(error, requests.exceptions.SSLError) else ""
+    return _Fault(f"the {secure}connection failed")
 
 
 def _fault(state: tenacity.RetryCallState) -> _Fault:

@@ -19,7 +19,7 @@ from wikirecs.sources.api.spans import Span, time_of
 SCHEMA = pa.schema(
     column for column in edits.SCHEMA if column.name not in ("bot", "rating", "propensity")
 )
-_ARTICLE_EDITS = {
+_ARTICLE_EDITS: Json = {
     "ucnamespace": 0,
     "ucprop": "ids|title|timestamp|comment|sizediff|flags|tags",
     "uclimit": "max",
@@ -73,8 +73,6 @@ def read_jobs(client: Client, jobs: Iterable[Job], max_visits: int, most: int) -
             yield from _read_batch(client, cursors, max_visits)
             size = max(size // 2, min(size, 10)) if client.seconds > SLOW else min(size + 5, most)
         except QueryTimeout:
-            if count == 1:
-                raise
             size = count // 2
         # A batch that loses an editor can't be continued, so the others start a new one.
         rest = [cursor.rest() for cursor in cursors if not cursor.over]
@@ -86,6 +84,7 @@ def _read_batch(client: Client, cursors: list[_Cursor], max_visits: int) -> Iter
     ids = "|".join(by_id)
     # Asking for the names too costs no request, and notices an idle editor's new name.
     replies = client.query(
+        divisible=len(cursors) > 1,
         list="usercontribs|users",
         ucuserids=ids,
         ususerids=ids,

@@ -3,11 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from wikirecs.cleaning.rules import is_tool_edit
 from wikirecs.clock import DAY
+from wikirecs.sources.api.site import Site
 from wikirecs.sources.api.spans import OVERLAP, Span
 
 # Rough, for estimates only.
@@ -19,7 +20,7 @@ class Job:
     editor_id: str
     # What the lake lacks, and the span around it to ask for.
     gap: Span
-    asked: Span
+    asked: Span = field(compare=False)
 
 
 @dataclass
@@ -50,16 +51,21 @@ def plan_jobs(lacking: Mapping[str, list[Span]], history: Span) -> list[Job]:
     return jobs
 
 
-def likely_edits(job: Job, rate: float, max_visits: int) -> float:
-    return min(rate * (job.asked.end - job.asked.start), _EDITS_PER_VISIT * max_visits)
+def likely_requests(job: Job, rates: Mapping[str, float], max_visits: int, wiki: Site) -> float:
+    """The job's share of requests, if the editor always edited at the rate seen in the sample."""
+    edits = rates.get(job.editor_id, 0) * (job.asked.end - job.asked.start)
+    rows = min(edits, _EDITS_PER_VISIT * max_visits)
+    return 1 / wiki.editors_per_request + rows / wiki.rows_per_reply
 
 
 def roughly(seconds: float) -> str:
     """
-    >>> roughly(20), roughly(400), roughly(13_000)
-    ('a minute or less', 'about 7 minutes', 'about 3.6 hours')
+    >>> roughly(70), roughly(400), roughly(13_000)
+    ('about a minute', 'about 7 minutes', 'about 3.6 hours')
     """
+    if seconds < 45:
+        return "a few seconds" if seconds < 10 else "half a minute"
     if seconds < 90:
-        return "a minute or less"
+        return "about a minute"
     minutes = seconds / 60
     return f"about {minutes:.0f} minutes" if minutes < 90 else f"about {minutes / 60:.1f} hours"

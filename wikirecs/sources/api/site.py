@@ -40,7 +40,8 @@ def describe(client: Client) -> Site:
 
 def find_editors(client: Client, names: Iterable[str]) -> dict[str, tuple[str, str]]:
     """Each name's id, and the wiki's spelling of it."""
-    wanted, found = list(names), {}
+    wanted = list(names)
+    found: dict[str, Json] = {}
     for first in range(0, len(wanted), NAMES_PER_REQUEST):
         found |= {user["name"]: user for user in _users(client, wanted[first:][:NAMES_PER_REQUEST])}
     for name in wanted:

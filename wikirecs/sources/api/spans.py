@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wikirecs.clock import DAY, HOUR, SECOND, to_iso, to_time
 from wikirecs.sources.api.settings import CrawlSettings
@@ -20,7 +20,7 @@ class Span(NamedTuple):
     start: int
     end: int
 
-    def parameters(self, prefix: str) -> dict[str, str]:
+    def parameters(self, prefix: str) -> dict[str, Any]:
         """As the API takes it: newest first, and inclusive at both ends."""
         return {f"{prefix}start": to_iso(self.end - SECOND), f"{prefix}end": to_iso(self.start)}
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from wikirecs import database
 from wikirecs.clock import SECOND
+from wikirecs.errors import InputError
 from wikirecs.sources.api.client import Json
 from wikirecs.sources.api.contributions import SCHEMA
 from wikirecs.sources.api.plan import Job, VisitCounter
@@ -26,11 +27,20 @@ _STORED = """
 """
 
 
-def span_of(file: Path) -> Span | None:
+def span_of(file: Path) -> Span:
     """The whole seconds of which a dump holds every edit. Its last second may be cut short."""
-    sql = "SELECT min(timestamp) AS first, max(timestamp) AS last FROM stored"
+    sql = """
+        SELECT min(timestamp) AS first, max(timestamp) AS last,
+            count(editor_id) > 0 AND count(page_id) > 0 AND count(revision) > 0 AS has_ids
+        FROM stored
+    """
     (row,) = _select([file], sql)
-    return row["first"] and Span(row["first"] // SECOND * SECOND, row["last"] // SECOND * SECOND)
+    if not row["has_ids"]:
+        raise InputError(
+            "A file that a crawl is to continue has no article edits with ids of editors, pages "
+            "and revisions. Use a mediawiki_history or XML dump, or leave out --wiki."
+        )
+    return Span(row["first"] // SECOND * SECOND, row["last"] // SECOND * SECOND)
 
 
 def over_cap(files: Sequence[Path], editors: Collection[str], span: Span, cap: int) -> set[str]:
