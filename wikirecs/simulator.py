@@ -195,7 +195,8 @@ class _Wiki:
         source = np.arange(count) - returns * back
         while not np.array_equal(source, further := source[source]):
             source = further
-        return np.take(page, source)
+        page[returns] = page[source[returns]]
+        return page
 
     def _skewed(self, limit: int | Array, count: int, power: float | Array) -> Array:
         """Numbers below `limit`. The higher the power, the more of them are low."""

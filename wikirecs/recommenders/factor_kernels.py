@@ -205,6 +205,21 @@ def _admit(scores: Array, listed: Array, score: float, page: int) -> None:
 
 
 @vector_kernel
+def _hopeful(near: Array, farthest: Array, low: Any, high: Any, bar: Any, out: Array) -> int:
+    """List the rows with an absolute cosine from `low` to `high` whose pages could reach `bar`."""
+    count = 0
+    for start in range(0, len(near), 32):
+        block, reach = near[start : start + 32], farthest[start : start + 32]
+        hits = np.uint32(0)
+        for i in range(len(block)):
+            hits |= np.uint32((abs(block[i]) >= low) & (abs(block[i]) * reach[i] >= bar))
+        for i in range(len(block) if hits else 0):
+            out[count] = start + i
+            count += (low <= abs(block[i]) < high) & (abs(block[i]) * reach[i] >= bar)
+    return count
+
+
+@vector_kernel
 def top(
     queries: Array,
     cosines: Array,
@@ -225,7 +240,10 @@ def top(
     """
     term_starts, term_rows, weights = terms
     index_starts, columns, reaches, farthest = index
-    slack = np.float32(2.4e-7 * (table.shape[1] + 16))  # more than float32 sums can be out by
+    # More than any score can be out by, in whatever order its float32 sums are made.
+    margin = np.float32(0)
+    for reach in farthest:
+        margin = max(margin, reach * np.float32(1.2e-7 * (table.shape[1] + 16)))
     bans = np.zeros(len(pages) + 1, np.uint8)
     hopeful = np.empty(len(table) + 1, np.uint32)
     for query in range(len(queries)):
@@ -237,35 +255,31 @@ def top(
                 bans[excluded[cell]] |= 1 << variant
         best, near, bar = scores[query], cosines[query], -np.inf
         # The rows closest to the query go first, to raise the bar early.
-        for least, most in ((0.3, np.inf), (-1.0, 0.3)):
-            count, low, high = 0, np.float32(least), np.float32(most)
-            needed = np.float32(bar)
-            for row in range(len(table)):
-                close = abs(near[row]) + slack
-                hopeful[np.uint32(count)] = row
-                count += (close >= low) & (close < high) & (close * farthest[row] >= needed)
+        for low, high in ((np.float32(0.3), np.float32(2)), (np.float32(0), np.float32(0.3))):
+            count = _hopeful(near, farthest, low, high, np.float32(bar - margin), hopeful)
             for row in hopeful[:count]:
                 for cell in range(index_starts[row], index_starts[row + 1]):
-                    if (abs(near[row]) + slack) * reaches[cell] < bar:
+                    if abs(near[row]) * reaches[cell] < bar - margin:
                         break
-                    column = columns[cell]
+                    if cell + 8 < len(columns):
+                        _prefetch(term_starts, columns[cell + 8])
+                        _prefetch(term_rows, term_starts[columns[cell + 4]])
+                        _prefetch(weights, term_starts[columns[cell + 4]])
+                    column, ceiling, score = columns[cell], margin, np.inf
                     first, end = term_starts[column], term_starts[column + 1]
-                    ceiling = slack * reaches[cell]
                     for term in range(first, end):
                         ceiling += weights[term] * near[term_rows[term]]
-                    if ceiling < bar:
-                        continue
-                    score = np.inf
                     for variant in range(2):
-                        if ceiling >= best[variant, -1] and not bans[column] >> variant & 1:
-                            if score == np.inf:
-                                score = 0.0
-                                for term in range(first, end):
-                                    score += weights[term] * _dot(
-                                        queries, query, table, term_rows[term]
-                                    )
-                            _admit(best[variant], lists[query, variant], score, pages[column])
-                    bar = min(best[0, -1], best[1, -1])
+                        if ceiling < best[variant, -1] or bans[column] >> variant & 1:
+                            continue
+                        if score == np.inf:
+                            score = 0.0
+                            for term in range(first, end):
+                                score += weights[term] * _dot(
+                                    queries, query, table, term_rows[term]
+                                )
+                        _admit(best[variant], lists[query, variant], score, pages[column])
+                        bar = min(best[0, -1], best[1, -1])
         for ends, excluded in exclusions:
             for cell in range(ends[query], ends[query + 1]):
                 bans[excluded[cell]] = 0
