@@ -3,11 +3,17 @@
 from wikirecs.recommenders.als import ALS
 from wikirecs.recommenders.base import Recommender
 from wikirecs.recommenders.bm25 import BM25
+from wikirecs.recommenders.decay import Decay
 from wikirecs.recommenders.frequent import Frequent
 from wikirecs.recommenders.implicit_models import BPR, LMF, TFIDF, Cosine, ImplicitALS, ImplicitBM25
 from wikirecs.recommenders.item_item import ItemItem
 from wikirecs.recommenders.popularity import Popularity
+from wikirecs.recommenders.ranker.model import Ranker
 from wikirecs.recommenders.recent import Recent
+from wikirecs.recommenders.titles import Titles
+from wikirecs.recommenders.transitions import Transitions
+from wikirecs.recommenders.trending import Trending
+from wikirecs.recommenders.walk import Walk
 
 RECOMMENDERS: dict[str, type[Recommender]] = {
     "popularity": Popularity,
@@ -15,6 +21,12 @@ RECOMMENDERS: dict[str, type[Recommender]] = {
     "frequent": Frequent,
     "bm25": BM25,
     "als": ALS,
+    "decay": Decay,
+    "titles": Titles,
+    "walk": Walk,
+    "transitions": Transitions,
+    "trending": Trending,
+    "ranker": Ranker,
     "cosine": Cosine,
     "tfidf": TFIDF,
     "item_item": ItemItem,

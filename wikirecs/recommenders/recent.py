@@ -1,18 +1,36 @@
 """Where the editor has just been."""
 
+from typing import Literal
+
+from pydantic import Field
+
+from wikirecs import settings
 from wikirecs.batch import Batch
 from wikirecs.ragged import Ragged
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.filling import fill, most_popular
+from wikirecs.recommenders.trending import fill_with_latest
 from wikirecs.visits import Visits
+
+
+class RecentSettings(settings.Settings):
+    fill: Literal["popular", "latest"] = Field(
+        "popular",
+        description="What follows the history: `popularity`, or everyone's latest pages.",
+    )
 
 
 class Recent(ArrayRecommender):
     """History pages, latest first; filled up from `popularity`."""
 
+    Settings = RecentSettings
+    settings: RecentSettings
+
     def fit(self, visits: Visits) -> None:
         self.popular = most_popular(visits)
 
     def recommend(self, batch: Batch) -> Ragged:
-        latest = batch.seen.pages.head(batch.k + batch.excluded.lengths)
-        return fill(batch, batch.first(latest), self.popular)
+        lists = batch.first(batch.seen.pages.head(batch.k + batch.excluded.lengths))
+        if self.settings.fill == "latest":
+            lists = fill_with_latest(batch, lists)
+        return fill(batch, lists, self.popular)

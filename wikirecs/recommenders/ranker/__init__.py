@@ -1,0 +1,1 @@
+"""The ranker: candidates from several signals, ordered by boosted trees."""

@@ -1,0 +1,50 @@
+"""Learning the trees."""
+
+from typing import Any
+
+import numpy as np
+
+from wikirecs.ragged import Array, Ragged
+from wikirecs.recommenders.ranker.lessons import Lessons
+from wikirecs.recommenders.ranker.trees import DEPTH, Trees
+
+# With fewer lessons than this, trees would learn only noise.
+_FEWEST = 100
+_PARAMETERS = {
+    "max_depth": DEPTH,
+    "num_leaves": 16,
+    "min_data_in_leaf": 50,
+    "min_sum_hessian_in_leaf": 3,
+    "lambda_l2": 30,
+    "max_delta_step": 2,
+    "feature_fraction": 0.3,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 30_000,
+    "feature_pre_filter": False,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+
+
+def boost(lessons: Lessons, trees: int, learning_rate: float, seed: int) -> Trees:
+    """Minimise the cross-entropy of a softmax over each query's candidates.
+
+    That makes scores log-odds, which seen and new pages can be compared by.
+    """
+    if len(lessons.sizes) < _FEWEST:
+        return Trees.of([])
+    import lightgbm
+
+    query = Ragged.from_lengths(lessons.sizes, lessons.is_target).owners
+    weights = (lessons.weights / lessons.weights.mean())[query]
+
+    def slopes(scores: Array, _: Any) -> tuple[Array, Array]:
+        odds = np.exp(scores + lessons.offsets)
+        chances = odds / np.bincount(query, odds)[query]
+        return weights * (chances - lessons.is_target), weights * chances * (1 - chances)
+
+    chosen = {"objective": slopes, "learning_rate": learning_rate, "seed": seed}
+    data = lightgbm.Dataset(lessons.table.T, lessons.is_target)
+    return Trees.of(lightgbm.train(_PARAMETERS | chosen, data, trees).dump_model()["tree_info"])

@@ -1,0 +1,137 @@
+"""Each query's candidate pages, and their features.
+
+All is read from the history and the as-of view. So one function serves learning and ranking, and
+a query from the fit period gets just the features that it would have had at the time.
+"""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from wikirecs.batch import Batch
+from wikirecs.clock import DAY, HOUR
+from wikirecs.ragged import Array, Ragged
+from wikirecs.recommenders.filling import join
+from wikirecs.recommenders.ranker.habits import Features, Habits
+from wikirecs.recommenders.signals import Sums, latest_pages, totals
+from wikirecs.recommenders.titles import Vectors, matches
+from wikirecs.recommenders.transitions import follow
+from wikirecs.recommenders.trending import trend
+
+
+class Candidates(NamedTuple):
+    """The arrays line up with `pages.values`."""
+
+    pages: Ragged
+    is_new: Array
+    features: Features
+
+    @property
+    def table(self) -> Array:
+        """Features × candidates."""
+        return np.array(list(self.features.values()), np.float32)
+
+    @property
+    def prior(self) -> Array:
+        """Rough log-odds for the trees to correct. With little data, they are all there is."""
+        of = self.features
+        hints = of["title_lately"] + of["walk"] + of["transitions"] + of["trend"] / 100
+        habit = (of["by_hours"] + of["by_steps"]) / 2
+        return np.log(np.where(self.is_new, 1e-4 + hints / 100, habit))
+
+
+def gather(batch: Batch) -> Candidates:
+    seen, habits = batch.seen.pages, Habits(batch)
+    own, starts = habits.of_pages(), latest_pages(batch, 100, 1)
+    titles = _Titles(batch, starts)
+    signals = {
+        "transitions": follow(batch, latest_pages(batch, 30, 1), 5, 8, 1, arrivals=True),
+        "walk": _walk(batch, starts),
+        "trend": trend(batch, 1000),
+    }
+    proposals = [
+        seen.head(30),
+        Sums(seen, own["by_hours"]).top(30).keys,
+        matches(batch, titles.ever).without(seen).top(50).keys,
+        matches(batch, titles.now).without(seen).top(15).keys,
+        *(signal.without(seen).top(30).keys for signal in signals.values()),
+        batch.view.latest_pages(15),
+    ]
+    pages = reduce(join, proposals)
+    pages = pages.keep(~pages.repeats() & ~batch.excluded.holds(pages))
+    place = seen.find(pages)
+
+    crowds = np.log(batch.view.count(starts.keys, arrivals=True).clip(1))
+    of_queries = habits.of_queries() | {
+        "crowds": totals(starts.keys, crowds) / (starts.keys.lengths + 1),
+        "coherence": titles.coherence(),
+    }
+    features = {name: np.append(values, -1)[place] for name, values in own.items()}
+    features |= {name: values[pages.owners] for name, values in of_queries.items()}
+    features |= {name: signal.at(pages) for name, signal in signals.items()}
+    features |= titles.features(pages, place < 0) | _activity(batch, pages)
+    return Candidates(pages, place < 0, features)
+
+
+class _Titles:
+    """The titles of the history's latest pages, which weigh `starts.values`."""
+
+    def __init__(self, batch: Batch, starts: Sums) -> None:
+        self.batch, self.starts = batch, starts
+        self.vectors = vectors = Vectors.of(batch, starts.keys)
+        self.now = vectors.blend(starts.values == 1)
+        self.now = self.now.keep(self.now.values > 0)
+        self.lately = vectors.blend(starts.values)
+        self.ever = vectors.blend(np.sqrt(starts.values))
+        self.uses = Sums.of(vectors.words, np.ones(len(vectors.weights)))
+
+    def coherence(self) -> Array:
+        """How far each history's titles share words, and so may foretell the next."""
+        vectors, starts = self.vectors, self.starts
+        shared = vectors.total((self.uses.at(vectors.words) > 1) * vectors.weights**2)
+        whole = totals(starts.keys, starts.values) + 0.5
+        return np.divide(totals(starts.keys, shared * starts.values), whole)
+
+    def features(self, pages: Ragged, is_new: Array) -> Features:
+        titles, own = Vectors.of(self.batch, pages), self.starts.at(pages)
+        # A page of the history matches itself, which says nothing.
+        uses = self.uses.at(titles.words) - (own > 0)[titles.sources]
+        now = titles.dot(self.now)
+        return {
+            "title_now": now,
+            "title_now_share": now / (totals(pages, now * is_new)[pages.owners] + 1e-3),
+            "title_lately": (titles.dot(self.lately) - own).round(6).clip(0),
+            "title_ever": (titles.dot(self.ever) - np.sqrt(own)).round(6).clip(0),
+            "title_covered": titles.total((uses > 0) * titles.weights**2),
+            "title_common": titles.total(np.log1p(uses) * titles.weights**2),
+            "title_rarity": titles.total((uses > 0) * titles.weights) * titles.norms,
+            "title_length": titles.norms,
+        }
+
+
+def _walk(batch: Batch, starts: Sums) -> Sums:
+    """The latest pages of the other editors who came to `starts` last."""
+    found = batch.view.visits_to(starts.keys, 8, arrivals=True)
+    shares = starts.values / batch.view.count(starts.keys, arrivals=True).clip(1)
+    editors = Sums.of(found.pages.like(found.editors), shares[found.sources])
+    editors = editors.keep(editors.keys.values != batch.editors[editors.keys.owners]).top(15)
+    found = batch.view.visits_by(editors.keys, 60)
+    shares = editors.values / np.sqrt(np.bincount(found.sources, minlength=len(editors.values)))
+    return Sums.of(found.pages, shares[found.sources])
+
+
+def _activity(batch: Batch, pages: Ragged) -> Features:
+    """What everyone has been doing on each page."""
+    view, now = batch.view, batch.moments
+    last, quiet = view.visits_to(pages, 1), np.full(len(pages.values), -1.0)
+    quiet[last.sources] = (now[last.pages.owners] - last.times) / HOUR
+    editors = view.count(pages, arrivals=True)
+    return {
+        "quiet": quiet,
+        "editors": editors,
+        "loyalty": view.count(pages) / editors.clip(1),
+        "visits_in_an_hour": view.count(pages, now - HOUR),
+        "editors_in_a_day": view.count(pages, now - DAY, arrivals=True),
+        "editors_in_a_month": view.count(pages, now - 30 * DAY, arrivals=True),
+    }

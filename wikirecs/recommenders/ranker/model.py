@@ -1,0 +1,122 @@
+"""Discovery and resurfacing in one list."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from wikirecs import settings
+from wikirecs.as_of import AsOfView, Timeline
+from wikirecs.batch import Batch
+from wikirecs.clock import to_time
+from wikirecs.errors import InputError
+from wikirecs.ragged import Ragged
+from wikirecs.recommenders.base import ArrayRecommender
+from wikirecs.recommenders.filling import fill, join, most_popular
+from wikirecs.recommenders.ranker.boosting import boost
+from wikirecs.recommenders.ranker.candidates import gather
+from wikirecs.recommenders.ranker.lessons import replay
+from wikirecs.recommenders.ranker.trees import Trees
+from wikirecs.recommenders.signals import Sums, in_parts
+from wikirecs.recommenders.trending import fill_with_latest
+from wikirecs.splits.settings import Moment
+from wikirecs.visits import Visits
+
+# The values of `discovery` at which `recommend_balances` makes lists.
+BALANCES = (-4.0, -2.0, 0.0, 2.0, 4.0, 6.0, 8.0)
+
+
+class RankerSettings(settings.Settings):
+    discovery: float = Field(
+        0, ge=-20, le=20,
+        description="Added to the log-odds of pages that are new to the editor. Above 0 favours "
+        "discovery, and below 0 resurfacing.",
+    )  # fmt: skip
+    as_of: bool = Field(
+        True, description="Use what everyone did up to the query. Otherwise only the fit data."
+    )
+    learn_before: Moment = Field(
+        "", description="Learn only from visits before this moment. Empty means all the fit data."
+    )
+    queries: int = Field(12_000, ge=1, description="At most about this many visits to learn from.")
+    trees: int = Field(120, ge=1, le=10_000, description="Rounds of boosting.")
+    learning_rate: float = Field(0.1, gt=0, le=1, description="How far each round moves.")
+    seed: int = Field(0, ge=0, description="Seeds the sampling of visits, pages and features.")
+
+
+class Ranker(ArrayRecommender):
+    """Candidates from the history, titles, co-editors and trends, ordered by boosted trees."""
+
+    Settings = RankerSettings
+    settings: RankerSettings
+    search: ClassVar = {
+        "trees": [60, 120, 240],
+        "learning_rate": [0.05, 0.1],
+        "discovery": [0, 1, 2],
+    }
+
+    _own_timeline: Timeline | None = None
+    _last_scored: tuple[Batch, Sums] | None = None
+
+    def fit(self, visits: Visits) -> None:
+        chosen, self._own_timeline, self._last_scored = self.settings, None, None
+        self.popular = most_popular(visits)
+        if not chosen.as_of:
+            self.editor, self.page, self.time = visits.editor, visits.page, visits.time
+        if chosen.learn_before:
+            visits = visits.take(visits.time < to_time(datetime.fromisoformat(chosen.learn_before)))
+            if not len(visits):
+                raise InputError(
+                    f"No visit is before model.ranker.learn_before, {chosen.learn_before}. "
+                    "Choose a later moment, or leave it empty."
+                )
+        lessons = replay(visits, chosen.queries, chosen.as_of, chosen.seed)
+        trees = boost(lessons, chosen.trees, chosen.learning_rate, chosen.seed)
+        self.features, self.thresholds, self.leaves = trees
+
+    def recommend(self, batch: Batch) -> Ragged:
+        return self._lists(batch, self._odds(batch), self.settings.discovery)
+
+    def recommend_both(self, batch: Batch) -> tuple[Ragged, Ragged]:
+        odds, balance = self._odds(batch), self.settings.discovery
+        return self._lists(batch, odds, balance), self._lists(batch.filtered(), odds, balance)
+
+    def recommend_balances(self, batch: Batch) -> dict[float, Ragged]:
+        """The plain lists for each of `BALANCES`. The batch last asked is not scored again."""
+        return {balance: self._lists(batch, self._odds(batch), balance) for balance in BALANCES}
+
+    def _odds(self, batch: Batch) -> Sums:
+        """The best k seen pages and the best k new ones, which hold the list of any balance."""
+        if not self._last_scored or self._last_scored[0] is not batch:
+            parts = in_parts(self._score, self._with_view(batch))
+            values = np.concatenate([part.values for part in parts])
+            self._last_scored = batch, Sums(Ragged.stack([part.keys for part in parts]), values)
+        return self._last_scored[1]
+
+    def _score(self, batch: Batch) -> Sums:
+        found = gather(batch)
+        scores = Trees(self.features, self.thresholds, self.leaves).predict(found.table)
+        odds = Sums(found.pages, np.exp((found.prior + scores).clip(-60, 60)))
+        best = join(*(odds.keep(found.is_new == new).top(batch.k).keys for new in (False, True)))
+        return Sums(best, odds.at(best))
+
+    def _lists(self, batch: Batch, odds: Sums, balance: float) -> Ragged:
+        seen, odds = batch.seen.pages, odds.without(batch.excluded)
+        shifted = odds.values * np.where(seen.holds(odds.keys), 1, np.exp(balance))
+        lists = Sums(odds.keys, shifted).top(batch.k).keys
+        if (lists.lengths == batch.k).all():
+            return lists
+        lists = fill_with_latest(self._with_view(batch), batch.first(join(lists, seen)))
+        return fill(batch, lists, self.popular)
+
+    def _with_view(self, batch: Batch) -> Batch:
+        """With the as-of view off, a view of the fit data takes its place."""
+        if self.settings.as_of:
+            return batch
+        if not self._own_timeline:
+            self._own_timeline = Timeline(
+                Visits(self.editor, self.page, self.time, batch.catalogue)
+            )
+        return replace(batch, view=AsOfView(self._own_timeline, batch.moments))

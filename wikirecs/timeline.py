@@ -1,0 +1,145 @@
+"""The indexes behind the as-of view. They hold the future too, so models never read them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from wikirecs.kernel import kernel
+from wikirecs.ragged import Array, Ragged
+from wikirecs.visits import Visits
+
+NEVER = np.iinfo(np.int32).max
+
+
+class Events(NamedTuple):
+    """Visits in time order. A visit's place in this order is its **tick**."""
+
+    editor: Array
+    page: Array
+    time: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The indexes behind the views of one split. Each is built when a model first needs it."""
+
+    visits: Visits
+    _debuts_by_tag: WeakKeyDictionary[Ragged, Ragged] = field(default_factory=WeakKeyDictionary)
+
+    @cached_property
+    def rows(self) -> Array:
+        """Each tick's row of `visits`. Visits at one time keep the order of their rows."""
+        time = self.visits.time
+        if not len(time):
+            return np.empty(0, np.int32)
+        # Sorting numbers is several times faster than sorting by them, so each carries its row.
+        keys, bits = time - time.min(), len(time).bit_length()
+        coarseness = max(int(keys.max()).bit_length() + bits - 63, 0)
+        if np.bitwise_or.reduce(keys) & ((1 << coarseness) - 1):
+            return np.argsort(time, kind="stable").astype(np.int32)
+        keys >>= coarseness
+        keys <<= bits
+        keys |= np.arange(len(keys), dtype=np.int32)
+        keys.sort()
+        keys &= (1 << bits) - 1
+        return keys.astype(np.int32)
+
+    @cached_property
+    def times(self) -> Array:
+        return np.sort(self.visits.time)
+
+    @cached_property
+    def pages(self) -> Array:
+        return self.visits.page[self.rows]
+
+    @cached_property
+    def events(self) -> Events:
+        return Events(self.visits.editor[self.rows], self.pages, self.times)
+
+    @cached_property
+    def by_page(self) -> Ragged:
+        """The ticks of each page's visits."""
+        return _grouped(self.pages, np.arange(len(self.pages), dtype=np.int32))
+
+    @cached_property
+    def arrivals(self) -> tuple[Array, Array]:
+        """The tick and the page of each editor's first visit to each page."""
+        ticks = np.flatnonzero(~self.visits.is_return[self.rows]).astype(np.int32)
+        return ticks, self.pages[ticks]
+
+    @cached_property
+    def arrivals_by_page(self) -> Ragged:
+        ticks, pages = self.arrivals
+        return _grouped(pages, ticks)
+
+    @cached_property
+    def debuts(self) -> Array:
+        """The tick of each page's first visit, or `NEVER`."""
+        ticks = self.by_page
+        firsts = ticks.values.take(ticks.offsets[:-1], mode="clip")
+        return np.where(ticks.lengths > 0, firsts, NEVER)
+
+    @cached_property
+    def sorted_debuts(self) -> Array:
+        return np.sort(self.debuts)
+
+    def debuts_by_tag(self, tags: Ragged) -> Ragged:
+        """The `debuts` of the pages with each tag, given each page's tags."""
+        if tags not in self._debuts_by_tag:
+            debuts = np.full(len(tags), NEVER, np.int32)
+            debuts[: len(self.debuts)] = self.debuts
+            self._debuts_by_tag[tags] = _grouped(tags.values, np.repeat(debuts, tags.lengths))
+        return self._debuts_by_tag[tags]
+
+
+def _grouped(groups: Array, ticks: Array) -> Ragged:
+    """Row `g` is the ticks of group `g`, ascending."""
+    keys = groups.astype(np.int64)
+    keys <<= 32
+    keys |= ticks
+    keys.sort()
+    ticks = keys.astype(np.int32)
+    keys >>= 32
+    return Ragged.from_lengths(np.bincount(keys), ticks)
+
+
+def below(rows: Ragged, keys: Array, limits: Array) -> tuple[Array, Array]:
+    """The start and stop of the values below each limit, in the ascending row at each key.
+
+    A key past the last row has none.
+
+    >>> below(Ragged.of([[1, 5], [2, 4, 6]]), np.array([1, 9]), np.array([6, 6]))
+    (array([2, 5]), array([4, 5]))
+    """
+    starts, stops = rows.offsets.take(keys, mode="clip"), rows.offsets.take(keys + 1, mode="clip")
+    _bisect(rows.values, starts, stops, limits)
+    return starts, stops
+
+
+@kernel
+def _bisect(values: Array, starts: Array, stops: Array, limits: Array) -> None:
+    for i in range(len(starts)):
+        low, high = starts[i], stops[i]
+        while low < high:
+            middle = (low + high) >> 1
+            if values[middle] < limits[i]:
+                low = middle + 1
+            else:
+                high = middle
+        stops[i] = low
+
+
+@kernel
+def last_distinct(pages: Array, stops: Array, rows: tuple[Array, Array], marks: Array) -> None:
+    """Fill each row with distinct `pages`, going back from its stop. There must be enough."""
+    offsets, found = rows
+    for row in range(len(stops)):
+        cell, tick = offsets[row], stops[row]
+        while cell < offsets[row + 1]:
+            tick -= 1
+            if marks[pages[tick]] != row + 1:
+                marks[pages[tick]], found[cell] = row + 1, pages[tick]
+                cell += 1
