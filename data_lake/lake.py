@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from data_lake.errors import LakeError
 from data_lake.files import locked, sync, write_atomically
 from data_lake.outputs import MANIFEST, Manifest, Output, Recipe, describe_files, git_commit
 
@@ -23,10 +24,6 @@ log = logging.getLogger("wikirecs.lake")
 
 # Writes an output's files into a folder, and may return facts for its manifest.
 Make = Callable[[Path], Mapping[str, Any] | None]
-
-
-class LakeError(Exception):
-    """The lake cannot do what was asked. The message names the cause and the remedy."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +103,13 @@ class Lake:
 
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
         return locked(self.root / ".locks" / name.replace("/", "."), wait)
+
+    def abandoned_locks(self, prefix: str) -> Iterator[str]:
+        """The rest of the names of locks whose holders died without releasing them."""
+        for path in self.root.glob(f".locks/{prefix}*"):
+            with locked(path, wait=False) as abandoned:
+                if abandoned:
+                    yield path.name.removeprefix(prefix)
 
     @contextmanager
     def live(self, run: str) -> Iterator["Lake"]:

@@ -106,7 +106,7 @@ class Recipe:
         contents = {role: output.content for role, output in self.inputs.items()}
         old_contents = {role: entry["content"] for role, entry in earlier.inputs.items()}
         changes = [
-            f"{name} changed from {_brief(old_settings.get(name))} to {_brief(settings.get(name))}"
+            f"{name} changed{_how(old_settings.get(name), settings.get(name))}"
             for name in _differing(settings, old_settings)
         ]
         if roles := _differing(contents, old_contents):
@@ -158,6 +158,6 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
-def _brief(value: Any) -> str:
-    text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 40 else text[:39] + "…"
+def _how(*values: Any) -> str:
+    old, new = ("unset" if v is None else json.dumps(v, ensure_ascii=False) for v in values)
+    return f" from {old} to {new}" if max(len(old), len(new)) < 32 else ""

@@ -6,3 +6,5 @@ import os
 os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
 os.environ.setdefault("DO_NOT_TRACK", "1")
+# Our messages go to the run's page in the UI too.
+os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "wikirecs")

@@ -2,8 +2,7 @@
 
 import ast
 import hashlib
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -57,8 +56,17 @@ def code_of(*parts: Any) -> dict[str, str]:
     return dict(sorted(code.items()))
 
 
+def is_current(code: Mapping[str, str]) -> bool:
+    """Whether the code in an output's manifest is what this process would run."""
+    sources = {**own_models.SOURCES, **_SOURCES}
+    return all(
+        stamp == (_version(name) if name in NUMERIC_LIBRARIES else _hash(sources.get(name, b"")))
+        for name, stamp in code.items()
+    )
+
+
 def _module_of(part: Any) -> str:
-    return part.__name__ if isinstance(part, ModuleType) else sys.modules[part.__module__].__name__
+    return part.__name__ if isinstance(part, ModuleType) else str(part.__module__)
 
 
 def _hash(source: bytes) -> str:

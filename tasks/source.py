@@ -1,13 +1,17 @@
 """What every source hands to cleaning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from data_lake.lake import Built
+from data_lake import runs
+from data_lake.lake import Built, Lake
 from data_lake.outputs import Output
+from tasks.reuse import reuse
 from wikirecs import edits
 from wikirecs.edits import EditLog
 
 ROSTER = "roster.parquet"
+SOURCE_STAGES = ("simulate", "import", "crawl")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,15 @@ class Source:
     crawl: Output | None = None
     # The steps to show in the run's record.
     steps: tuple[Built, ...] = ()
+
+    @staticmethod
+    def stored(lake: Lake, keys: Sequence[str]) -> "Source":
+        """From the keys of imports, or of a crawl and any imports that it builds on."""
+        steps = tuple(reuse(lake, keys))
+        crawls = [step.output for step in steps if step.output.manifest.stage == "crawl"]
+        if crawls:
+            return Source(tuple(runs.inputs_of(lake, crawls[0]).values()), crawls[0], steps)
+        return Source(tuple(step.output for step in steps), steps=steps)
 
     @property
     def log(self) -> EditLog:

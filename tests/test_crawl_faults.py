@@ -136,7 +136,7 @@ def test_the_token_does_not_follow_a_redirect(shared_wiki, proxy, monkeypatch):
     with proxy_to(shared_wiki.url) as elsewhere:
         there = f"http://localhost:{elsewhere.server_port}"
         proxy.fault = lambda _: lambda it: it.answer(302, b"", {"Location": there + it.path})
-        assert latest_edits(proxy.settings(), "Talbot").num_rows
+        assert latest_edits(proxy.settings(), "Talbot")[0].num_rows
     assert "Authorization" in proxy.requests[0].headers
     assert elsewhere.requests
     assert not any("Authorization" in request.headers for request in elsewhere.requests)

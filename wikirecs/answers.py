@@ -1,7 +1,7 @@
 """What a model answered for a split's queries, in memory and on disk."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,8 @@ class Answers:
     ratings: Ragged | None = None
     # Each listed page's rank, where the ranks have gaps.
     gapped_ranks: Array | None = None
+    # For a model that can trade resurfacing for discovery: its lists at each balance.
+    balances: dict[str, Ragged] = field(default_factory=dict)
 
     @property
     def ranks(self) -> Array:
@@ -27,7 +29,7 @@ class Answers:
 
     def save(self, path: Path) -> None:
         """One row per query, so that empty lists are kept too."""
-        columns = {"page": self.lists, "rating": self.ratings}
+        columns = {"page": self.lists, "rating": self.ratings, **self.balances}
         if self.lists is not None and self.gapped_ranks is not None:
             columns["rank"] = self.lists.like(self.gapped_ranks)
         arrays = {
@@ -42,5 +44,5 @@ class Answers:
         table = pa.concat_tables(read_table(path) for path in shards)
         arrays = {name: table[name].combine_chunks() for name in table.column_names}
         rows = {name: Ragged(np.array(a.offsets), np.array(a.values)) for name, a in arrays.items()}
-        ranks = rows["rank"].values if "rank" in rows else None
-        return Answers(rows.get("page"), rows.get("rating"), ranks)
+        ranks = rows.pop("rank").values if "rank" in rows else None
+        return Answers(rows.pop("page", None), rows.pop("rating", None), ranks, rows)

@@ -11,8 +11,11 @@ from pydantic import Field
 
 from wikirecs import edits, exports
 from wikirecs.cleaning.clean import clean
+from wikirecs.links import article_url
 from wikirecs.method import Method
 from wikirecs.recommenders.base import Recommender
+from wikirecs.report.page import render
+from wikirecs.report.story import Story
 from wikirecs.scoring import wording
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.scoring.results import Results
@@ -56,6 +59,13 @@ class Evaluation:
             return pa.concat_tables(getattr(exports, name)(self.folds)).to_pandas()
         return pa.Table.from_pylist(getattr(self.results, name)).to_pandas()
 
+    def write_report(self, path: Path | str) -> None:
+        """The same HTML report that a run writes."""
+        settings = self.method.model_dump(mode="json", exclude_defaults=True)
+        url = article_url(self.cleaning, self.method.article_url)
+        story = Story(settings, self.method.score.model_dump(), self.cleaning, url)
+        Path(path).write_text(render(self.results, self.folds[0], story), encoding="utf-8")
+
 
 def evaluate(
     log: "pd.DataFrame | pa.Table | Path | str",
@@ -96,7 +106,7 @@ def _prepare(log: Any, method: _Settings) -> tuple[list[Split], dict[str, Any]]:
             )
             for fold in range(method.split.n_folds)
         ]
-    splits = [Split(snapshot, "test" if method.test else "dev") for snapshot in snapshots]
+    splits = [Split(snapshot, method.on) for snapshot in snapshots]
     for split in splits:
         split.require_queries()
-    return splits, cleaning
+    return splits, cleaning | facts

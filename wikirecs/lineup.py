@@ -6,7 +6,7 @@ made from two others.
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from wikirecs import own_models
@@ -36,6 +36,9 @@ class Model:
             return deepcopy(self.source)
         kind = RECOMMENDERS.get(self.source) or own_models.load_class(self.source)
         return kind(validated(kind.Settings, self.settings, f"model.{self.name}"))
+
+    def changed(self, settings: Mapping[str, Any]) -> "Model":
+        return replace(self, settings={**self.settings, **settings})
 
 
 class Member(NamedTuple):
@@ -90,6 +93,11 @@ class Lineup:
         self.models[label] = Model(label, source, settings)
         self.models[label].create()  # Bad settings should fail now, not after hours of crawling.
         return (Member(label, variant),)
+
+    def only(self, names: Sequence[str]) -> "Lineup":
+        contenders = {name: self.contenders[name] for name in names}
+        used = {member.model for members in contenders.values() for member in members}
+        return Lineup({n: model for n, model in self.models.items() if n in used}, contenders)
 
     def variants(self, model: str) -> list[Variant]:
         members = [member for members in self.contenders.values() for member in members]

@@ -12,6 +12,7 @@ from wikirecs.recommenders.base import Recommender
 from wikirecs.scoring.settings import ScoreSettings
 from wikirecs.settings import Settings
 from wikirecs.splits.settings import SplitSettings
+from wikirecs.splits.snapshot import SplitName
 
 BASELINES = (
     "popularity", "recent", "frequent", "bm25", "bm25_filtered", "als", "als_filtered",
@@ -46,13 +47,24 @@ class Method(Settings):
         "ignore time, `popularity`, `bm25` and `als`.",
     )
     test: bool = Field(False, description="Score test, with models fitted on train and dev.")
+    article_url: str = Field(
+        "https://en.wikipedia.org/wiki/$1",
+        pattern=r"^(https?://\S*\$1\S*)?$",
+        description="Where titles link to, when a wiki's log doesn't say which wiki it is from. "
+        "`$1` stands for the title. Empty means no links.",
+    )
     clean: CleanSettings = Field(default_factory=CleanSettings)
     split: SplitSettings = Field(default_factory=SplitSettings)
     model: ModelSettings = Field(default_factory=ModelSettings)  # type: ignore[valid-type]
     score: ScoreSettings = Field(default_factory=ScoreSettings)
 
+    @property
+    def on(self) -> SplitName:
+        return "test" if self.test else "dev"
+
     def lineup(self, ordered: bool = True, own: list[str | Recommender] | None = None) -> Lineup:
         """`ordered` is whether the protocol keeps the order of visits; `own` replaces `models`."""
-        rankers = ["ranker", "ranker_filtered"] if "ranker" in RECOMMENDERS else []
-        usual = [*BASELINES, *rankers] if ordered else ["popularity", "bm25", "als"]
+        usual = (
+            [*BASELINES, "ranker", "ranker_filtered"] if ordered else ["popularity", "bm25", "als"]
+        )
         return Lineup.of(own or self.models or usual, self.model_dump(include={"model"})["model"])

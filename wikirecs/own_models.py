@@ -2,8 +2,10 @@
 
 import sys
 from functools import cache
-from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
+from traceback import extract_tb
+from types import ModuleType
+from zlib import crc32
 
 from wikirecs.errors import InputError
 from wikirecs.recommenders.base import Recommender
@@ -40,22 +42,31 @@ def declared_files(model: type[Recommender]) -> dict[str, Path]:
 
 @cache
 def _run(path: Path, source: bytes) -> dict[str, object]:
-    # The name is kept apart from real modules, and leaves the folder out, which may move.
-    spec = spec_from_loader(f"own_model_{path.stem}", None)
-    assert spec
-    module = sys.modules[spec.name] = module_from_spec(spec)
+    # The name leaves out the folder, which may move, and tells two files of one name apart.
+    module = ModuleType(f"{path.stem}_{crc32(source):08x}")
     module.__file__ = str(path)
+    sys.modules[module.__name__] = module
     # As for a script, the modules beside it can be imported.
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
-    # Running the very bytes that are hashed means that the version cannot be of other code.
-    exec(compile(source, path, "exec"), vars(module))
-    SOURCES[spec.name] = source
-    for name, other in list(sys.modules.items()):
-        file = Path(vars(other).get("__file__") or "") if hasattr(other, "__dict__") else Path()
-        if file.suffix == ".py" and file.is_relative_to(path.parent / name.partition(".")[0]):
-            SOURCES.setdefault(name, file.read_bytes())
-    for file in path.parent.glob("*.py"):
-        if file != path:
-            SOURCES.setdefault(file.stem, file.read_bytes())
+    try:
+        # Running the very bytes that are hashed means that the version cannot be of other code.
+        exec(compile(source, path, "exec"), vars(module))
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        where = f" at line {lines[-1]}" if lines else ""
+        raise InputError(f"{path} fails to load{where}: {type(error).__name__}: {error}") from error
+    SOURCES[module.__name__] = source
+    for name, file in _neighbours(path).items():
+        SOURCES.setdefault(name, file.read_bytes())
     return vars(module)
+
+
+def _neighbours(path: Path) -> dict[str, Path]:
+    """The modules that the file could import from its own folder, by name."""
+    packages = [folder for folder in path.parent.glob("*/") if folder.name in sys.modules]
+    files = [*path.parent.glob("*.py"), *(file for p in packages for file in p.rglob("*.py"))]
+    names = (".".join(file.relative_to(path.parent).with_suffix("").parts) for file in files)
+    return {name.removesuffix(".__init__"): file for name, file in zip(names, files, strict=True)}

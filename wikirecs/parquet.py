@@ -14,17 +14,32 @@ TIMESTAMP = pa.timestamp("us", tz="UTC")
 _RISING = {"timestamp", "revision", "visit", "query"}
 
 
-def write_stream(path: Path, schema: pa.Schema, chunks: Iterable[pa.Table | pa.RecordBatch]) -> int:
-    """Write `chunks` in bounded memory, and return the number of rows."""
-    rising = {name: "DELTA_BINARY_PACKED" for name in schema.names if name in _RISING}
+def write_stream(
+    path: Path,
+    schema: pa.Schema,
+    chunks: Iterable[pa.Table | pa.RecordBatch],
+    portable: bool = False,
+) -> int:
+    """Write `chunks` in bounded memory, and return the number of rows.
+
+    A `portable` file keeps to the encodings that every Parquet reader knows.
+    """
+    rising = {
+        name: "DELTA_BINARY_PACKED" for name in schema.names if name in _RISING and not portable
+    }
     repeating = [field.name for field in schema if field.name not in {*rising, "page", "page_id"}]
-    rows, held = 0, schema.empty_table()
+    rows, held = 0, pa.Table.from_batches([], schema)
     with pq.ParquetWriter(
-        path, schema, compression="lz4", use_dictionary=repeating, column_encoding=rising
+        path,
+        schema,
+        compression="snappy" if portable else "lz4",
+        use_dictionary=repeating,
+        column_encoding=rising,
     ) as writer:
         for chunk in chunks:
             rows += chunk.num_rows
-            held = pa.concat_tables([held, pa.table(chunk).cast(schema)])
+            table = chunk if isinstance(chunk, pa.Table) else pa.Table.from_batches([chunk])
+            held = pa.concat_tables([held, table.cast(schema)])
             while held.num_rows >= ROW_GROUP:
                 writer.write_table(held.slice(0, ROW_GROUP).combine_chunks())
                 held = held.slice(ROW_GROUP)

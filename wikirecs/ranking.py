@@ -1,6 +1,7 @@
 """Asking a fitted model for its lists, and checking them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -28,10 +29,13 @@ def answer(
 ) -> dict[Variant, Answers]:
     """Each variant's lists and, where the log and the model both have them, predicted ratings."""
     lists = rank(model, split, k, variants, rows)
-    # Predicting names the targets, so it waits until every list has been made.
-    rates = hasattr(model, "predict") and split.ratings is not None
-    ratings = predict(model, split, rows) if rates else None
-    return {name: Answers(lists[name], ratings if name == "plain" else None) for name in variants}
+    answers = {variant: Answers(lists.pop(variant)) for variant in variants}
+    if "plain" in answers:
+        # Predicting names the targets, so it waits until every list has been made.
+        rates = hasattr(model, "predict") and split.ratings is not None
+        ratings = predict(model, split, rows) if rates else None
+        answers["plain"] = replace(answers["plain"], ratings=ratings, balances=lists)
+    return answers
 
 
 def rank(
@@ -41,15 +45,15 @@ def rank(
     variants: Sequence[Variant] = ("plain",),
     rows: Array | None = None,
     batch_size: int = BATCH_SIZE,
-) -> dict[Variant, Ragged]:
+) -> dict[str, Ragged]:
     """Each variant's lists for the queries at `rows`, which ascend; by default for all."""
     rows = np.arange(len(split.queries)) if rows is None else rows
     asked = [rows[:0]]
-    answers = {variant: [Ragged.of([])] for variant in variants}
+    answers: dict[str, list[Ragged]] = {variant: [Ragged.of([])] for variant in variants}
     with track(f"Ranking with {type(model).__name__}", len(rows)) as advance:
         for batch_rows in split.rounds(rows, batch_size):
             for variant, lists in ask(model, split.batch(batch_rows, k), variants).items():
-                answers[variant].append(lists)
+                answers.setdefault(variant, []).append(lists)
             asked.append(batch_rows)
             advance(len(batch_rows))
     order = np.argsort(np.concatenate(asked))
@@ -66,14 +70,16 @@ def rank(
     return made
 
 
-def ask(model: Recommender, batch: Batch, variants: Sequence[Variant]) -> dict[Variant, Ragged]:
-    """One batch's lists, in one pass where the model can."""
-    batches: dict[Variant, Batch] = {"plain": batch, "filtered": batch.filtered()}
+def ask(model: Recommender, batch: Batch, variants: Sequence[Variant]) -> dict[str, Ragged]:
+    """One batch's lists, in one pass where the model can: by variant, and by balance if any."""
+    batches = {"plain": batch, "filtered": batch.filtered()}
     if len(variants) == 2:
         answers = dict(zip(batches, model.recommend_both(batch), strict=True))
     else:
         answers = {variant: model.recommend(batches[variant]) for variant in variants}
-    return {name: _checked(model, batches[name], lists) for name, lists in answers.items()}
+    if "plain" in variants and hasattr(model, "recommend_balances"):
+        answers |= {str(at): lists for at, lists in model.recommend_balances(batch).items()}
+    return {n: _checked(model, batches.get(n, batch), lists) for n, lists in answers.items()}
 
 
 def predict(model: Any, split: Split, rows: Array | None = None) -> Ragged:

@@ -97,19 +97,30 @@ class Sample:
         """A paired t-test of one model's gains over another, corrected by Bonferroni's rule."""
         from scipy.special import stdtr
 
-        value, moved = self.mean(gains), self._per_editor(gains)
-        # One imagined editor who differs by a typical amount (after Agresti and Min) stops a
-        # handful of hits, or none, from looking certain.
-        moved = moved[moved != 0]
-        typical = np.square(moved).mean() if len(moved) else self.effective_editors**-2
-        error = sqrt(self.variance(gains) + typical)
+        value, error = self.mean(gains), self.error(gains)
         critical = self._quantile(1 - ALPHA / 2 / comparisons)
         low, high = value - critical * error, value + critical * error
         p = min(1, comparisons * 2 * float(stdtr(self._freedom, -abs(value) / error)))
         verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "can't tell"
         # Even a clean sweep needs about critical² editors who differ.
-        detectable = max((critical + self._quantile(POWER)) * error, critical**2 * sqrt(typical))
+        sweep = critical**2 * self._typical(gains)
+        detectable = max((critical + self._quantile(POWER)) * error, sweep)
         return Difference(value, low, high, p, verdict, detectable)
+
+    def error(self, gains: Array) -> float:
+        """The standard error of a mean difference.
+
+        One imagined editor who differs by a typical amount (after Agresti and Min) stops a handful
+        of hits, or none, from looking certain.
+        """
+        return sqrt(self.variance(gains) + self._typical(gains) ** 2)
+
+    def _typical(self, gains: Array) -> float:
+        """How far one editor who differs moves the mean."""
+        moved = self._per_editor(gains)
+        return (
+            sqrt(np.square(moved[moved != 0]).mean()) if moved.any() else 1 / self.effective_editors
+        )
 
     @property
     def _freedom(self) -> float:

@@ -58,6 +58,16 @@ def _labels(table: pa.Table) -> pa.ChunkedArray:
     return table["name"].fill_null(table["id"])
 
 
+def numbers_of(labels: pa.Array | pa.ChunkedArray, names: pa.Table) -> Array:
+    """The numbers of labels among a catalogue's editors or pages, or -1. An id will do too."""
+    import pyarrow.compute as pc
+
+    number = pc.index_in(labels, _labels(names))
+    if number.null_count:
+        number = number.fill_null(pc.index_in(labels, names["id"], skip_nulls=True))
+    return np.array(number.fill_null(-1).to_numpy())
+
+
 @dataclass(frozen=True, eq=False)
 class Counts:
     """Visits per editor and page, over only the editors and pages that have any.

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from wikirecs.database import identifier
 from wikirecs.edits import SCHEMA, EditLog
+from wikirecs.parquet import read_batches
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -57,15 +58,12 @@ def _key(kind: str, present: list[str]) -> str:
 def _repeat(database: "DuckDBPyConnection", log: EditLog) -> str:
     """SQL that is true of every copy of a revision but the last."""
     # Sorting finds the few repeats several times faster than grouping every revision does.
-    files = [pq.ParquetFile(file) for file in log.files]
-    revisions, filled = np.empty(sum(file.metadata.num_rows for file in files), np.int64), 0
+    files = [file for file in log.files if "revision" in pq.read_schema(file).names]
+    revisions, filled = np.empty(sum(pq.read_metadata(f).num_rows for f in files), np.int64), 0
     for file in files:
-        if "revision" in file.schema_arrow.names:
-            for batch in file.iter_batches(1 << 20, columns=["revision"]):
-                known = batch["revision"].drop_null().to_numpy()
-                revisions[filled : filled + len(known)] = known
-                filled += len(known)
-        file.close()
+        for batch in read_batches(file, ["revision"]):
+            known = batch["revision"].drop_null().to_numpy()
+            revisions[filled : (filled := filled + len(known))] = known
     revisions = revisions[:filled]
     revisions.sort()
     repeated = revisions[1:][revisions[1:] == revisions[:-1]]

@@ -23,6 +23,7 @@ class Recommender(ABC):
 
     - `save(folder)` and `load(folder)`. Without them, it is refitted when new lists are needed.
     - `predict(batch, pages)`: a flat array of predicted ratings for a `Ragged` of pages.
+    - `recommend_balances(batch)`: lists by a number that trades resurfacing for discovery.
     """
 
     Settings: ClassVar[type[settings.Settings]] = settings.Settings

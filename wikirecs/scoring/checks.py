@@ -43,3 +43,10 @@ def later_training(split: Split) -> float:
     # A spread sample of a large fit gives the share to more digits than are ever shown.
     fit = split.fit.time[:: max(1, len(split.fit) // 1_000_000)]
     return float(np.searchsorted(times, np.sort(fit)).mean() / len(times))
+
+
+def period_of_test(split: Split) -> list[int]:
+    """The times of the snapshot's first and last test target, or of its end if it has none."""
+    times = split.snapshot.visits.time
+    targets = times[split.snapshot.test.targets.values]
+    return [targets.min(), targets.max()] if len(targets) else [times.max()]

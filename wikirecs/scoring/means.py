@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wikirecs.metrics import METRICS
-from wikirecs.scoring.outcomes import Outcomes
+from wikirecs.scoring.outcomes import BALANCE, Outcomes
 from wikirecs.scoring.results import Row
 from wikirecs.statistics import Estimate, Sample
 
@@ -41,6 +41,17 @@ def curves(outcomes: Outcomes, k: int) -> Iterator[Row]:
             found = np.bincount(ranks, part.target_weights, k + 2)
             recall = np.cumsum(found[1 : k + 1]) / found.sum()
             yield {"model": model, "subset": subset, "recall": recall.tolist()}
+
+
+def balances(outcomes: Outcomes) -> Iterator[Row]:
+    """The recall of both subsets at each balance of a model that has one."""
+    parts = {subset: outcomes.subsets[subset] for subset in ("discovery", "resurfacing")}
+    for key in outcomes.columns if all(parts.values()) else ():
+        if isinstance(key, tuple) and key[1].startswith(BALANCE):
+            recall = {
+                s: float(np.average(p[key], weights=p.target_weights)) for s, p in parts.items()
+            }
+            yield {"model": key[0], "balance": float(key[1].removeprefix(BALANCE))} | recall
 
 
 def propensity_sample(outcomes: Outcomes, floor: float) -> Sample:

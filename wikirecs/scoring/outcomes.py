@@ -13,6 +13,7 @@ from wikirecs.splits.split import Split
 from wikirecs.statistics import Sample
 
 SUBSETS = ("all", "discovery", "resurfacing")
+BALANCE = "hit at balance "
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,8 @@ class Outcomes:
         for name, answers in fold.answers.items():
             if answers.ratings is not None:
                 columns[name, "rating"] = answers.ratings.values
+            for balance, lists in answers.balances.items():
+                columns[name, f"{BALANCE}{balance}"] = lists.holds(targets)
         return Outcomes(columns, average)
 
     @staticmethod

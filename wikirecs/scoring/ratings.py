@@ -19,6 +19,8 @@ LABELS = {
     "rating_f1": "F1",
     "roc_auc": "ROC-AUC",
 }
+# The metrics for which less is better.
+ERRORS = ("mse", "rmse", "mae")
 
 
 def sample_of(outcomes: Outcomes) -> Sample:

@@ -19,6 +19,8 @@ class Results:
     scores: list[Row] = field(default_factory=list)
     # model, subset, recall: a list, for 1 to k
     curves: list[Row] = field(default_factory=list)
+    # model, balance, and the recall of discovery and of resurfacing
+    balances: list[Row] = field(default_factory=list)
     # model, subset, metric, fold, value
     folds: list[Row] = field(default_factory=list)
     # model, reference, kind, subset, metric, and the fields of `statistics.Difference`

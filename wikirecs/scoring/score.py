@@ -14,12 +14,13 @@ from wikirecs.scoring.settings import ScoreSettings
 
 def score(folds: Iterable[Fold], settings: ScoreSettings) -> Results:
     """Folds are pooled, with each editor's queries from all of them counted as one editor's."""
-    k, parts, later = settings.k, [], []
+    k, parts, later, test_times = settings.k, [], [], []
     faults: Counter[str] = Counter()
     for fold in folds:  # One at a time, since a large snapshot fills much of the memory.
         split = fold.split
         faults.update(dict([*checks.split_faults(split), *checks.list_faults(fold, k)]))
         later.append(checks.later_training(split))
+        test_times += checks.period_of_test(split)
         parts.append(Outcomes.of(fold, settings.average))
         parts[-1].columns.update(slices.traits(split).items())
         if len(parts) == 1:
@@ -31,11 +32,13 @@ def score(folds: Iterable[Fold], settings: ScoreSettings) -> Results:
     scores = list(_scores(outcomes, single, settings))
     reference = comparisons.reference_among(list(fold.answers), settings.reference)
     figures = {"later_training": float(np.mean(later))} | _ceilings(outcomes)
+    figures |= {"test_start": float(min(test_times)), "test_end": float(max(test_times))}
     if "propensity" in outcomes.columns:
         figures["without_propensity"] = float(np.isnan(outcomes["propensity"]).sum())
     return Results(
         scores=[{"model": row["model"], "split": split.name} | row for row in scores],
         curves=list(means.curves(outcomes, k)),
+        balances=list(means.balances(outcomes)),
         folds=list(_by_fold(outcomes, single, settings)) if len(parts) > 1 else [],
         comparisons=list(comparisons.compare(outcomes, k, reference)),
         slices=list(slices.slices(outcomes, list(split.details), settings.slices, k)),
@@ -44,6 +47,14 @@ def score(folds: Iterable[Fold], settings: ScoreSettings) -> Results:
         figures=[{"name": name, "value": value} for name, value in figures.items()],
         checks=[{"check": check, "faults": count} for check, count in faults.items()],
     )
+
+
+def scores_only(folds: Iterable[Fold], settings: ScoreSettings) -> list[Row]:
+    """The table of scores alone, which is all that tuning needs."""
+    parts = []
+    for fold in folds:
+        parts.append(Outcomes.of(fold, settings.average))
+    return list(_scores(Outcomes.pool(parts), fold.split.snapshot.rules.single, settings))
 
 
 def _scores(outcomes: Outcomes, single: bool, settings: ScoreSettings) -> Iterator[Row]:

@@ -36,6 +36,8 @@ def verdict(results: Results) -> Iterator[str]:
     """Who leads where, whether the lead is real, and what limits every model."""
     for lead in select(results.comparisons, kind="lead"):
         yield _lead(results, lead)
+    if not results.comparisons:
+        yield "A score alone says little. Add a baseline such as recent to see whether it is good."
     ceiling, fit_ceiling = results.figure("ceiling"), results.figure("fit_ceiling")
     if ceiling is not None and fit_ceiling is not None and fit_ceiling < 0.95:
         within = f"No model could know more than {ceiling:.1%} of the discovery targets"

@@ -13,7 +13,7 @@ from wikirecs.sources.api.changes import split_last_second
 from wikirecs.sources.api.client import SLOW, Client, Json, QueryTimeout
 from wikirecs.sources.api.plan import Job, VisitCounter
 from wikirecs.sources.api.settings import CrawlSettings
-from wikirecs.sources.api.site import find_editors
+from wikirecs.sources.api.site import describe, find_editors
 from wikirecs.sources.api.spans import Span, time_of
 
 SCHEMA = pa.schema(
@@ -106,13 +106,13 @@ def _read_batch(client: Client, cursors: list[_Cursor], max_visits: int) -> Iter
     yield from (cursor.finish() for cursor in cursors if not cursor.over)
 
 
-def latest_edits(settings: CrawlSettings, name: str, limit: int = 1_000) -> pa.Table:
-    """An editor's last `limit` article edits, up to now, oldest first."""
+def latest_edits(settings: CrawlSettings, name: str, limit: int = 1_000) -> tuple[pa.Table, str]:
+    """An editor's last `limit` article edits, oldest first, and the wiki's pattern for links."""
     with Client(settings, patient=False) as client:
         editor_id, _ = find_editors(client, [name])[name]
         replies = client.query(list="usercontribs", ucuserids=editor_id, **_ARTICLE_EDITS)
         rows = list(islice((row for reply in replies for row in _rows(reply)), limit))
-    return pa.Table.from_pylist(rows[::-1], SCHEMA)
+        return pa.Table.from_pylist(rows[::-1], SCHEMA), describe(client).article_url
 
 
 def _rows(reply: Json) -> list[Json]:

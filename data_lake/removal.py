@@ -1,0 +1,60 @@
+"""Which outputs can be removed without losing anything."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from data_lake import runs
+from data_lake.lake import Lake
+from data_lake.outputs import Output
+
+# Everything else is a fact or a result: edits, lists from elsewhere, scores, trials and surveys.
+DERIVED = ("clean", "split", "fit", "rank", "report")
+
+IsCurrent = Callable[[Mapping[str, str]], bool]
+
+
+@dataclass(frozen=True)
+class Plan:
+    removable: list[Output] = field(default_factory=list)
+    # The others, by the reason that they stay.
+    kept: dict[str, list[Output]] = field(default_factory=dict)
+
+
+def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
+    """`is_current` says whether an output's code is today's.
+
+    With `stale`, what older code made can go too, apart from snapshots.
+    """
+    outputs = lake.outputs()
+    by_content: dict[str, list[Output]] = {}
+    for output in outputs:
+        by_content.setdefault(output.content, []).append(output)
+    latest = runs.latest(lake)
+    protected = {
+        "named snapshots": {key for keys in runs.names(lake).values() for key in keys},
+        "in use by a live run": lake.in_use(),
+        "part of the latest run": set(latest.keys() if latest else ()),
+    }
+
+    @cache
+    def is_sound(output: Output) -> bool:
+        return not output.damage()
+
+    def can_rebuild(output: Output) -> bool:
+        """With today's code, from inputs that are in the lake and sound."""
+        return is_current(output.manifest.code) and all(
+            any(map(is_sound, by_content.get(entry["content"], ())))
+            for entry in output.manifest.inputs.values()
+        )
+
+    result = Plan()
+    for output in outputs:
+        stage = output.manifest.stage
+        reasons = [reason for reason, keys in protected.items() if output.key in keys]
+        if stage not in DERIVED:
+            reasons = ["edits, scores and other results"]
+        elif not (reasons or (stale and stage != "split") or can_rebuild(output)):
+            reasons = ["can't be rebuilt exactly"]
+        (result.kept.setdefault(reasons[0], []) if reasons else result.removable).append(output)
+    return result

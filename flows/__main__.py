@@ -1,0 +1,5 @@
+"""`python -m flows` is the `wikirecs` command."""
+
+from flows.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,162 @@
+"""`wikirecs lake`"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from data_lake import removal, runs
+from data_lake.errors import LakeError
+from data_lake.lake import Lake
+from data_lake.outputs import MANIFEST, Output
+from flows.options import Where, Which
+from flows.terminal import columns, say, say_json
+
+_SHOWN_RUNS = 20
+_SHOWN_INPUTS = 12
+
+
+def list_all(where: Where) -> None:
+    lake = Lake.open(where.lake_path, create=False)
+    names, latest = runs.names(lake), runs.latest(lake)
+    outputs = [
+        _brief(output) | {"names": [name for name, keys in names.items() if output.key in keys]}
+        for output in lake.outputs()
+    ]
+    history = [
+        {"run": r.id, "kind": r.kind, "error": r.error, "latest": r == latest}
+        for r in runs.history(lake)
+    ]
+    if where.json:
+        say_json({"outputs": outputs, "runs": history, "names": names})
+        return
+    say(columns([["Stage", "Version", "Made", "Size", "Of", "Name"]] + [
+        [o["stage"], o["version"], o["created"][:16], _size(o["bytes"]), o["label"], " ".join(o["names"])]
+        for o in outputs
+    ]))  # fmt: skip
+    say(f"\n{len(outputs):,} outputs, {_size(sum(o['bytes'] for o in outputs))}. The last runs:\n")
+    say(columns([
+        [r["run"], r["kind"], f"failed: {r['error']}" if r["error"] else "latest" * r["latest"]]
+        for r in history[-_SHOWN_RUNS:]
+    ]))  # fmt: skip
+
+
+def show(reference: str, which: Which) -> None:
+    lake = Lake.open(which.lake_path, create=False)
+    if not reference or any(record.id == reference for record in runs.history(lake)):
+        key = runs.find(lake, reference or which.run).keys()[-1]
+    else:
+        key = runs.resolve(lake, reference)[0]
+    if not (output := Output.read(lake.root / key)):
+        raise LakeError(f"{key} is damaged or was removed. {runs.remedy(lake, key)}")
+    manifest, lineage = output.manifest, list(_lineage(lake, key, 0, set()))
+    if which.json:
+        say_json(asdict(manifest) | {"path": str(output.path), "lineage": lineage})
+        return
+    libraries = [f"{name} {stamp}" for name, stamp in manifest.code.items() if "." in stamp]
+    say(columns([
+        ["Folder", output.path],
+        ["Made", f"{manifest.created[:19]} UTC in {manifest.seconds} s, at commit {manifest.commit}"],
+        ["Code", ", ".join([f"{len(manifest.code) - len(libraries)} modules", *libraries])],
+        *(["Setting", f"{name} = {str(value)[:200]}"] for name, value in manifest.settings.items()),
+        *(
+            ["File", f"{name}, {_size(file['bytes'])}" + (f", {file['rows']:,} rows" if "rows" in file else "")]
+            for name, file in manifest.files.items()
+        ),
+    ]))  # fmt: skip
+    say("\nLineage")
+    fetches = [step for step in lineage if step["key"].startswith("fetch/")][_SHOWN_INPUTS:]
+    for step in (step for step in lineage if step not in fetches):
+        say(f"{'  ' * step['depth']}{step['key']} {step['label']}".rstrip())
+    if fetches:
+        say(f"{'  ' * fetches[0]['depth']}and {len(fetches):,} more fetches")
+
+
+def _lineage(lake: Lake, key: str, depth: int, shown: set[str]) -> Iterator[dict[str, Any]]:
+    """Each ancestor once, under its first descendant."""
+    shown.add(key)
+    output = Output.read(lake.root / key)
+    yield {"key": key, "depth": depth, "label": output.manifest.label if output else "(removed)"}
+    for entry in output.manifest.inputs.values() if output else ():
+        if entry["key"] not in shown:
+            yield from _lineage(lake, entry["key"], depth + 1, shown)
+
+
+def verify(where: Where) -> int:
+    lake = Lake.open(where.lake_path, create=False)
+    folders, damage = lake.folders(), {}
+    for folder in folders:
+        output = Output.read(folder)
+        # A folder that is gone was removed meanwhile by `gc` or the nightly run.
+        if (files := output.damage() if output else [MANIFEST]) and folder.exists():
+            damage[f"{folder.parent.name}/{folder.name}"] = files
+    for key, why in _promised(lake).items():
+        if not (lake.root / key).exists():
+            damage[key] = [f"the whole folder, which {why}"]
+    damaged = [{"key": k, "files": f, "remedy": runs.remedy(lake, k)} for k, f in damage.items()]
+    if where.json:
+        say_json({"checked": len(folders), "damaged": damaged})
+    else:
+        for row in damaged:
+            say(f"{row['key']} is damaged: {', '.join(row['files'])}. {row['remedy']}")
+        say(f"Checked {len(folders):,} outputs: {len(damaged) or 'none'} damaged.")
+    return int(bool(damaged))
+
+
+def _promised(lake: Lake) -> dict[str, str]:
+    """The outputs that nothing should ever have removed, and why."""
+    latest = runs.latest(lake)
+    promised = dict.fromkeys(latest.keys() if latest else (), "the latest run made")
+    return promised | {
+        key: f"is named {name}" for name, keys in runs.names(lake).items() for key in keys
+    }
+
+
+def collect(yes: bool, stale: bool, where: Where) -> None:
+    from tasks.code import is_current
+
+    lake = Lake.open(where.lake_path, create=False)
+    plan = removal.plan(lake, is_current, stale)
+    doomed = [_brief(output) for output in plan.removable]
+    if not where.json:
+        for reason, outputs in plan.kept.items():
+            say(f"Staying, {reason}: {_amount(outputs)}")
+        say(f"To remove: {_amount(plan.removable)}")
+        say(
+            columns([["", o["stage"], o["version"], _size(o["bytes"]), o["label"]] for o in doomed])
+        )
+    agreed = bool(doomed) and (yes or _confirmed())
+    # The plan is made again, since things may have changed while the question stood.
+    still = removal.plan(lake, is_current, stale).removable if agreed else []
+    removed = [o for o in plan.removable if o in still and lake.remove(o.key)]
+    lake.sweep()
+    if where.json:
+        say_json({"removable": doomed, "removed": [output.key for output in removed]})
+    else:
+        say(f"Removed {_amount(removed)}." if removed else "Nothing was removed.")
+
+
+def _confirmed() -> bool:
+    print("Remove these? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def unname(name: str, where: Where) -> None:
+    runs.remove_name(Lake.open(where.lake_path, create=False), name)
+
+
+def _brief(output: Output) -> dict[str, Any]:
+    fields = {
+        name: getattr(output.manifest, name) for name in ("stage", "version", "label", "created")
+    }
+    return fields | {"bytes": output.size}
+
+
+def _amount(outputs: Sequence[Output]) -> str:
+    return f"{len(outputs):,} outputs ({_size(sum(output.size for output in outputs))})"
+
+
+def _size(size: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(size)

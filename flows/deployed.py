@@ -1,0 +1,73 @@
+"""The flows that `serve` deploys. Their parameters are the UI's run forms."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from prefect import Flow, flow
+from prefect.states import Cancelled
+from pydantic import Field
+
+from flows.job import Job, job_of
+from flows.launch import execute
+from flows.nightly import StillRunning, as_nightly
+from flows.options import STAGE_SUMMARIES, Options
+from flows.prefect_engine import FLOW_OPTIONS, conduct
+from pipeline_config.experiment import Experiment
+
+Run = Annotated[str, Field(description="The run to carry on from.")]
+Models = Annotated[str, Field(description="With commas between. Empty means those of that run.")]
+Snapshot = Annotated[str, Field(description="Start from this snapshot's name or version instead.")]
+Inputs = Annotated[list[str], Field(description="Or from these versions of edits or of visits.")]
+Changes = Annotated[list[str], Field(description="Settings to change, each like score.k=10.")]
+Force = Annotated[bool, Field(description="Recompute, and say whether the result matched.")]
+Refresh = Annotated[bool, Field(description="Move a crawl's end to the last midnight.")]
+
+_DEFAULTS = Experiment()
+
+
+@flow(name="wikirecs-run", **FLOW_OPTIONS)
+def pipeline(settings: Experiment = _DEFAULTS, refresh: Refresh = False) -> None:
+    """From edits to a scored table and a report."""
+    conduct(_job("run", settings, refresh), execute)
+
+
+@flow(name="wikirecs-nightly", **FLOW_OPTIONS)
+def nightly(settings: Experiment = _DEFAULTS) -> Any:
+    """Fetch what is new, score test, and fail if the data or a model looks broken."""
+    try:
+        conduct(as_nightly(_job("nightly", settings)), execute)
+    except StillRunning as overlap:
+        return Cancelled(message=str(overlap))
+    return None
+
+
+@flow(name="wikirecs-tune", **FLOW_OPTIONS)
+def tune(settings: Experiment = _DEFAULTS) -> None:
+    """Search for the models' best settings, on dev."""
+    conduct(_job("tune", settings), execute)
+
+
+def _job(kind: str, settings: Experiment, refresh: bool = False) -> Job:
+    job = job_of(kind, Options(refresh=refresh), **settings.changes())
+    # Like the demo, a simulated run must not displace a real latest run.
+    simulated = kind == "run" and settings.simulate and not (settings.is_live or settings.snapshot)
+    return replace(job, kind="demo") if simulated else job
+
+
+def _stage(kind: str) -> Flow[..., None]:
+    def stage(
+        run: Run = "latest",
+        models: Models = "",
+        snapshot: Snapshot = "",
+        inputs: Inputs = [],  # noqa: B006  (the form shows it, and it is never changed)
+        changes: Changes = [],  # noqa: B006
+        force: Force = False,
+    ) -> None:
+        options = Options(run=run, models=models, snapshot=snapshot, input=inputs, set=changes)
+        conduct(job_of(kind, options, force), execute)
+
+    stage.__name__ = kind  # Prefect finds a deployed flow again by its module and this name.
+    return flow(stage, name=f"wikirecs-{kind}", description=STAGE_SUMMARIES[kind], **FLOW_OPTIONS)
+
+
+crawl, clean, split, fit, score, report = STAGES = tuple(map(_stage, STAGE_SUMMARIES))

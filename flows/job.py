@@ -1,0 +1,112 @@
+"""From what a person typed to the job that it asks for."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from data_lake import runs
+from data_lake.lake import Lake
+from flows.options import STAGE_SUMMARIES, Options
+from pipeline_config.experiment import Experiment
+from pipeline_config.loading import NO_SOURCE, experiment_of, merged, read_assignments, read_config
+from wikirecs.errors import InputError
+
+STAGES = tuple(STAGE_SUMMARIES)
+_SOURCE = ("simulate", "snapshot", "inputs", "source", "crawl", "simulator")
+# What one run was asked to do besides, and the next is not.
+_ONCE = {"test": False, "lists": [], "audit": False}
+
+
+class NoSource(InputError):
+    """Nothing says where the edits come from."""
+
+
+@dataclass(frozen=True)
+class Job:
+    # `run`, `demo`, `nightly`, `audit`, `tune`, or one of the stages.
+    kind: str
+    lake: Path
+    experiment: Experiment
+    refresh: bool = False
+    force: bool = False
+    # The run that this one carries on from, whose stored inputs it keeps to.
+    base: runs.Record | None = field(default=None, repr=False)
+
+    def reaches(self, stage: str) -> bool:
+        if self.kind == "score" and self.experiment.lists:
+            return True  # Lists from elsewhere have no run of their own to write their report.
+        return self.kind not in STAGES or STAGES.index(stage) <= STAGES.index(self.kind)
+
+    def forces(self, stage: str) -> bool:
+        return self.force and self.kind == stage
+
+    def kept(self, *stages: str, also: tuple[str, ...] = ()) -> list[str]:
+        """The base run's outputs of `stages`, if the source and the settings `also` are as then."""
+        if not self.base or self.refresh:
+            return []
+        then, now = self.base.settings, self.experiment.changes()
+        caps = {s.get("clean", {}).get("max_visits") for s in (then, now)}
+        same_crawl = len(caps) == 1 or not self.experiment.crawl.wiki
+        same = all(then.get(name) == now.get(name) for name in (*_SOURCE, *also))
+        return self.base.keys(*stages) if same and same_crawl else []
+
+
+def job_of(kind: str, options: Options, force: bool = False, **fixed: Any) -> Job:
+    """Later layers win: the run carried on from, the file or preset, `fixed`, and the options.
+
+    A file or a source starts afresh. With neither, the latest run's settings are the base.
+    """
+    lake, typed = options.lake_path, merged(_flags(options), read_assignments(options.set or []))
+    config = merged(read_config(options.config) if options.config else {}, fixed)
+    if _names_source(typed):
+        config = merged(config, NO_SOURCE)
+    if _names_source(merged(config, typed)):
+        return Job(kind, lake, experiment_of(config, typed), options.refresh, force)
+
+    if options.config or not (lake / "latest").exists():
+        experiment_of(config, typed)  # A misspelt setting is the likelier cause, so it comes first.
+    base = _earlier_run(lake, options.run)
+    inherited = merged(base.settings, {"name": ""}, {} if kind in STAGES else _ONCE)
+    if options.config:
+        inherited = {name: inherited[name] for name in _SOURCE if name in inherited}
+    if "models" in typed and inherited.get("score", {}).get("reference") not in typed["models"]:
+        inherited = merged(inherited, {"score": {"reference": ""}})
+    experiment = experiment_of(inherited, config, typed)
+    # A whole run looks at its source again. All else works on what the base run stored.
+    keeps = kind not in ("run", "nightly", "crawl")
+    return Job(kind, lake, experiment, options.refresh, force, base if keeps else None)
+
+
+def _flags(options: Options) -> dict[str, Any]:
+    given = {
+        "crawl": _set(wiki=options.wiki, contact=options.contact),
+        "source": _set(edits=options.edits),
+        "models": [name.strip() for name in options.models.split(",") if name.strip()],
+    }
+    more = _set(
+        snapshot=options.snapshot, inputs=options.input, lists=options.lists, name=options.name
+    )
+    return _set(**given) | more | ({} if options.test is None else {"test": options.test})
+
+
+def _set(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value}
+
+
+def _names_source(values: dict[str, Any], marks: dict[str, Any] = NO_SOURCE) -> bool:
+    return any(
+        _names_source(values[name], mark)
+        if isinstance(mark, dict) and isinstance(values[name], dict)
+        else values[name]
+        for name, mark in marks.items()
+        if name in values
+    )
+
+
+def _earlier_run(path: Path, run: str) -> runs.Record:
+    if not (run or (path / "latest").exists()):
+        raise NoSource(
+            "No source is named, and the lake has no earlier run to take one from. Give --edits "
+            "FILE, or --wiki HOST with --contact EMAIL, or try `wikirecs demo`."
+        )
+    return runs.find(Lake.open(path, create=False), run)

@@ -1,0 +1,51 @@
+"""Prefect's server, closed to other web pages."""
+
+import sys
+from threading import Thread
+from typing import Any
+
+import uvicorn
+from prefect.server.api.server import create_app
+from starlette.datastructures import Headers
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.responses import PlainTextResponse
+
+
+def guarded_app() -> Any:
+    """A run executes the code that its settings name, so only Prefect's own page may start one.
+
+    The host check stops a page whose own name has been pointed at 127.0.0.1, which a browser takes
+    for the same origin. The origin check also covers websockets, which CORS does not.
+    """
+    server = TrustedHostMiddleware(create_app(), allowed_hosts=["127.0.0.1", "localhost"])
+
+    async def app(scope: Any, receive: Any, send: Any) -> None:
+        headers = Headers(scope=scope) if scope["type"] != "lifespan" else Headers()
+        own = f"http://{headers.get('host')}"
+        if headers.get("origin", own) == own:
+            await server(scope, receive, send)
+        else:
+            await PlainTextResponse("Other pages may not use this server.", 403)(
+                scope, receive, send
+            )
+
+    return app
+
+
+def main(port: int) -> None:
+    """Serve until standard input closes, which it does however the parent process ends."""
+    config = uvicorn.Config(
+        guarded_app(), "127.0.0.1", port, log_level="warning", timeout_graceful_shutdown=5
+    )
+    server = uvicorn.Server(config)
+
+    def stop_with_parent() -> None:
+        sys.stdin.read()
+        server.should_exit = True
+
+    Thread(target=stop_with_parent, daemon=True).start()
+    server.run()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,60 @@
+"""Every setting of a run, composed from the library's own settings classes."""
+
+from typing import Any
+
+from pydantic import Field
+
+from wikirecs.method import Method
+from wikirecs.settings import Settings
+from wikirecs.simulator import SimulatorSettings
+from wikirecs.sources.api.settings import CrawlSettings
+from wikirecs.sources.settings import SourceSettings
+from wikirecs.tuning import TuneSettings
+from wikirecs.watch import NightlySettings
+
+
+class ClusterSettings(Settings):
+    """Spreading folds, models, shards of queries and trials over Dask workers."""
+
+    address: str = Field(
+        "", description="A Dask scheduler, such as tcp://127.0.0.1:8786. Empty means no cluster."
+    )
+    shards: int = Field(2, ge=1, description="Into how many tasks a model's queries are divided.")
+
+
+class Experiment(Method):
+    """Where the edits come from, and what is done with them."""
+
+    simulate: bool = Field(False, description="Use a simulated wiki if no other source is named.")
+    snapshot: str = Field("", description="Start from this frozen snapshot's name or version.")
+    inputs: list[str] = Field(
+        [], description="Start from these stored versions of edits, or of visits."
+    )
+    name: str = Field(
+        "", pattern=r"^(\w[\w.-]{0,99})?$",
+        description="Give the snapshot this name, which also keeps it from being removed.",
+    )  # fmt: skip
+    lists: list[str] = Field([], description="Files of lists made elsewhere, to score as well.")
+    audit: bool = Field(False, description="Also refit on changed futures, to look for leaks.")
+    source: SourceSettings = Field(default_factory=SourceSettings)
+    crawl: CrawlSettings = Field(default_factory=CrawlSettings)
+    simulator: SimulatorSettings = Field(default_factory=SimulatorSettings)
+    tune: TuneSettings = Field(default_factory=TuneSettings)
+    nightly: NightlySettings = Field(default_factory=NightlySettings)
+    cluster: ClusterSettings = Field(default_factory=ClusterSettings)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the source is a wiki or files, which can have new edits tomorrow."""
+        return bool(self.crawl.wiki or self.source.given)
+
+    @property
+    def series(self) -> dict[str, Any]:
+        """What nights must share for their scores to be comparable."""
+        settings = self.changes()
+        settings.get("crawl", {}).pop("contact", None)
+        return {name: settings.get(name) for name in ("source", "crawl", "clean", "split", "score")}
+
+    def changes(self, *leave_out: str) -> dict[str, Any]:
+        """The settings that differ from the defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=set(leave_out))

@@ -1,0 +1,48 @@
+"""Report: one HTML file, and a small text file to check in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from data_lake.lake import Built, Lake
+from data_lake.outputs import Recipe
+from pipeline_config.experiment import Experiment
+from tasks.code import code_of
+from tasks.score import Scored, looks_at_test
+from wikirecs.links import article_url
+from wikirecs.report import page
+from wikirecs.report.story import Story
+from wikirecs.scoring.results import Results, Row
+
+
+def report(
+    lake: Lake,
+    scores: Built,
+    audits: Sequence[Built],
+    nights: Sequence[Row],
+    experiment: Experiment,
+    force: bool = False,
+) -> Built:
+    # Where it ran, and who ran it, are no part of a report that is passed around.
+    settings = experiment.changes("cluster", "nightly", "tune", "name")
+    settings.get("crawl", {}).pop("contact", None)
+    output = scores.output
+    scored = Scored.of(lake, output)
+    story = Story(
+        settings=settings,
+        score=scored.settings["score"],
+        log=output.facts["log"],
+        article_url=article_url(output.facts["log"], experiment.article_url),
+        snapshots=[snapshot.version for snapshot in scored.snapshots],
+        scores_version=output.version,
+        faults=output.facts["faults"],
+        exported_only=scored.settings["exported_only"],
+        findings=[row for built in audits for row in built.output.facts["findings"]],
+        nights=list(nights),
+        looks_at_test=looks_at_test(lake, output),
+    )
+
+    def make(folder: Path) -> None:
+        page.write_report(folder, Results.load(output.path), next(scored.folds()), story)
+
+    code = code_of(__name__, page, "wikirecs.report.templates")
+    return lake.build(Recipe("report", vars(story), {"scores": output}, code), make, force)

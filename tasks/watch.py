@@ -1,0 +1,23 @@
+"""Watch: a night's reading of the newest day."""
+
+from pathlib import Path
+from typing import Any
+
+from data_lake.lake import Built, Lake
+from data_lake.outputs import Recipe
+from tasks.code import code_of
+from tasks.score import Scored
+from wikirecs import watch as watching
+
+
+def watch(lake: Lake, scores: Built) -> Built:
+    def make(_folder: Path) -> dict[str, Any]:
+        scored = Scored.of(lake, scores.output)
+        *_, newest = scored.folds()
+        settings = scored.settings["score"]
+        return watching.take_reading(newest, settings["k"], settings["average"])
+
+    # The lists are read too, and the score's version stands for them.
+    settings = {"scored": scores.output.version}
+    recipe = Recipe("watch", settings, {"scores": scores.output}, code_of(__name__, watching))
+    return lake.build(recipe, make)

@@ -1,0 +1,135 @@
+"""Lists for one editor, now, each page with a true reason."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from wikirecs.as_of import Timeline
+from wikirecs.batch import Batch
+from wikirecs.cleaning.rules import is_tool_edit
+from wikirecs.clock import DAY, HOUR, SECOND
+from wikirecs.errors import InputError
+from wikirecs.ragged import Array
+from wikirecs.ties import Ties
+from wikirecs.visits import Catalogue, Visits, numbers_of
+
+
+@dataclass(frozen=True, eq=False)
+class Asker:
+    """An editor's visits, among everyone's."""
+
+    own: Visits
+    editor: int
+    everyone: Visits
+    moment: int
+
+    @staticmethod
+    def stored(everyone: Visits, name: str) -> "Asker":
+        """As the log ends."""
+        editor = find_editor(everyone.catalogue, name)
+        if editor < 0:
+            raise InputError(
+                f"{name!r} is not among the log's {everyone.catalogue.n_editors:,} editors. Check "
+                "the spelling, or give --wiki and --contact to read their edits from the wiki."
+            )
+        rows = np.arange(*everyone.by_editor.offsets[editor : editor + 2])
+        return Asker(everyone.take(rows), editor, everyone, int(everyone.time.max()) + 1)
+
+    @staticmethod
+    def live(everyone: Visits, name: str, edits: pa.Table, now: int, by_id: bool) -> "Asker":
+        """From the editor's latest edits, oldest first. `by_id` is whether the wiki is the log's."""
+        notes = zip(edits["tags"].to_pylist(), edits["summary"].to_pylist(), strict=True)
+        edits = edits.filter(
+            [not is_tool_edit(tags or (), text) for tags, text in notes] or pa.array([], pa.bool_())
+        )
+        known = everyone.catalogue
+        if by_id:
+            page = numbers_of(
+                edits["page_id"], pa.table({"id": known.pages["id"], "name": known.pages["id"]})
+            )
+        else:
+            page = numbers_of(edits["page"], known.pages)
+        new = page < 0
+        titles = edits["page"].filter(new).combine_chunks().dictionary_encode()
+        page[new] = known.n_pages + titles.indices.to_numpy()
+        catalogue = _extended(known, name, titles.dictionary)
+        editor = find_editor(catalogue, name)
+        time = edits["timestamp"].to_numpy().view(np.int64)
+        own = Visits(np.full(len(page), editor, np.int32), page, time, catalogue)
+        own = own.take(np.diff(page, prepend=-1) != 0)
+        if len(own):  # A very active editor's latest edits do not reach back as far as the log.
+            older = everyone.take((everyone.editor == editor) & (everyone.time < own.time[0]))
+            columns = (
+                np.append(getattr(older, c), getattr(own, c)) for c in ("editor", "page", "time")
+            )
+            own = Visits(*columns, catalogue)  # type: ignore[call-arg]
+        return Asker(own, editor, everyone, max(now, int(time.max(initial=0)) + 1))
+
+    def batch(self, k: int) -> Batch:
+        editors, ends = np.array([self.editor], np.int32), np.array([len(self.own)])
+        moments, timeline = np.array([self.moment]), Timeline(self.everyone)
+        return Batch.of(self.own, editors, ends, moments, "current", k, timeline)
+
+    def reasons(self, pages: Array) -> list[str]:
+        """The strongest true thing that can be said for each page, whichever model listed it."""
+        everyone, catalogue, seen = self.everyone, self.own.catalogue, self.batch(0).seen
+        history = seen.pages.values
+        ties = Ties(everyone, np.append(history, pages), catalogue)
+        lately = np.flatnonzero(everyone.time >= self.moment - DAY)
+
+        def title(page: int) -> str:
+            return str(catalogue.page_labels(np.array([page]))[0])
+
+        def reason(page: int, co_editors: tuple[int, int] | None, namesake: int | None) -> str:
+            if len(at := np.flatnonzero(history == page)):
+                last, visits = ago(self.moment - seen.last_time[at[0]]), seen.visits[at[0]]
+                return f"you edited this {last}" + (
+                    f", and came to it {visits} times" if visits > 1 else ""
+                )
+            if co_editors and (co_editors[1] > 1 or namesake is None):
+                who = "an editor" if co_editors[1] == 1 else f"{co_editors[1]} editors"
+                return f"{who} of {title(co_editors[0])} also edited this"
+            if namesake is not None:
+                return f"its title is like {title(namesake)}, which you edited"
+            if active := len(set(everyone.editor[lately[everyone.page[lately] == page]])):
+                return f"{_count(active, 'editor')} came to it in the last day"
+            return f"it has {_count(everyone.editors_per_page[page], 'editor')} in the log"
+
+        found = ties.co_editors(self.editor, history, pages), ties.namesakes(history, pages)
+        return list(map(reason, pages.tolist(), *found))
+
+
+def find_editor(catalogue: Catalogue, name: str) -> int:
+    """As written or else as a wiki would spell it, or -1."""
+    spelt = name.removeprefix("User:").replace("_", " ").strip()
+    numbers = numbers_of(pa.array([name, spelt[:1].upper() + spelt[1:]]), catalogue.editors)
+    return int(numbers[0] if numbers[0] >= 0 else numbers[1])
+
+
+def ago(elapsed: int) -> str:
+    """
+    >>> ago(3 * DAY + HOUR), ago(HOUR), ago(5)
+    ('3 days ago', '1 hour ago', 'just now')
+    """
+    for unit, length in {"day": DAY, "hour": HOUR, "minute": 60 * SECOND}.items():
+        if elapsed >= length:
+            return f"{_count(elapsed // length, unit)} ago"
+    return "just now"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * int(number != 1)}"
+
+
+def _extended(catalogue: Catalogue, editor: str, titles: pa.Array) -> Catalogue:
+    def with_rows(table: pa.Table, names: pa.Array) -> pa.Table:
+        return pa.concat_tables(
+            [table, pa.table([pa.nulls(len(names), pa.string()), names], schema=table.schema)]
+        )
+
+    tables = {
+        "editors": with_rows(catalogue.editors, pa.array([editor])),
+        "pages": with_rows(catalogue.pages, titles),
+    }
+    return Catalogue(len(tables["editors"]), len(tables["pages"]), tables.__getitem__)

@@ -1,0 +1,122 @@
+"""The leak check: change what no list should depend on, refit, and see whether a list moves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wikirecs.clock import to_iso
+from wikirecs.errors import InputError
+from wikirecs.lineup import Model
+from wikirecs.ragged import Array, Ragged
+from wikirecs.ranking import Variant, rank
+from wikirecs.scoring.checks import split_faults
+from wikirecs.scoring.results import Row
+from wikirecs.splits.snapshot import PARTS
+from wikirecs.splits.split import Split
+from wikirecs.visits import Catalogue
+
+MOST_QUERIES = 3000
+# Under timed protocols, the future is changed from this many moments, spread over the queries.
+MOMENTS = 3
+
+
+def audit_split(split: Split) -> list[Row]:
+    """Whether anything handed to a model gives away a target or the future."""
+    rows = _sampled(split)
+    findings = [_finding("the split", check, count, None) for check, count in split_faults(split)]
+    for change, changed, blind in _changes(split, rows):
+        moved = _differs(*(s.batch(rows, 0).history for s in (split, changed)))
+        moved |= not np.array_equal(split.fit.page, changed.fit.page)
+        views = [s.batch(rows, 0).view for s in (split, changed)]
+        newest = np.flatnonzero(blind)[split.queries.moment[rows][blind].argmax()]
+        moved[newest] |= not np.array_equal(*(view.before(newest).page for view in views))
+        findings.append(_finding("the split", change, moved[blind].sum(), blind.sum()))
+    return findings
+
+
+def audit_model(model: Model, variants: Sequence[Variant], split: Split, k: int) -> list[Row]:
+    """Whether a model's lists depend on a target or on the future."""
+    rows = _sampled(split)
+
+    def lists(of: Split) -> list[Ragged]:
+        recommender = model.create()
+        recommender.fit(of.fit)
+        return list(rank(recommender, of, k, variants, rows).values())
+
+    def moved(of: Split) -> Array:
+        return np.any([_differs(*pair) for pair in zip(original, lists(of), strict=True)], axis=0)
+
+    try:
+        original = lists(split)
+        findings = [
+            _finding(model.name, change, moved(changed)[blind].sum(), blind.sum())
+            for change, changed, blind in _changes(split, rows)
+        ]
+        # Lists that move by themselves are a fault too, but not a leak.
+        if any(finding["faults"] for finding in findings) and (unstable := moved(split).sum()):
+            return [_finding(model.name, "Nothing changed: seed the model", unstable, len(rows))]
+    except InputError as refusal:
+        return [_finding(model.name, str(refusal), 1, None)]
+    return findings
+
+
+def _finding(subject: str, check: str, faults: int, queries: int | None) -> Row:
+    return {
+        "subject": subject,
+        "check": check,
+        "faults": int(faults),
+        "queries": queries and int(queries),
+    }
+
+
+def _sampled(split: Split) -> Array:
+    return np.sort(np.random.default_rng(0).permutation(len(split.queries))[:MOST_QUERIES])
+
+
+def _changes(split: Split, rows: Array) -> Iterator[tuple[str, Split, Array]]:
+    """Each changed world, and which of the queries at `rows` must be blind to the change."""
+    snapshot, queries = split.snapshot, split.queries
+    visits, targets = snapshot.visits, queries.targets.take(rows)
+    if not snapshot.rules.timed:
+        hidden = snapshot.part >= PARTS.index(split.name)
+        hidden[queries.targets.values] = True
+        yield "The targets changed", _changed(split, hidden), np.ones(len(rows), bool)
+        return
+    moments = queries.moment[rows]
+    for moment in np.unique(np.quantile(moments, np.arange(MOMENTS) / MOMENTS, method="lower")):
+        future = visits.time >= moment
+        # Of an editor's visits at that very moment, those before a target are its history.
+        now = np.flatnonzero(moments == moment)
+        firsts = targets.values[targets.offsets[now]]
+        if snapshot.rules.single:
+            future[Ragged.spans(visits.by_editor.offsets[visits.editor[firsts]], firsts).values] = (
+                False
+            )
+        change = f"The targets and all else from {to_iso(moment)} on changed"
+        yield change, _changed(split, future), moments <= moment
+
+
+def _changed(split: Split, hidden: Array) -> Split:
+    """The same split with other pages and ratings at `hidden`, and other titles for their pages."""
+    visits, random = split.snapshot.visits, np.random.default_rng(1)
+    catalogue, page, rating = visits.catalogue, visits.page.copy(), visits.rating
+    shifts = random.integers(1, max(catalogue.n_pages, 2), hidden.sum())
+    page[hidden] = (page[hidden] + shifts) % catalogue.n_pages
+    if rating is not None:
+        rating = np.where(hidden, rating.min() + rating.max() - rating, rating)
+    known = np.zeros(catalogue.n_pages, bool)
+    known[page[~hidden]] = True
+    titles = np.arange(catalogue.n_pages)
+    titles[~known] = random.integers(0, catalogue.n_pages, (~known).sum())
+    retitled = Catalogue(
+        catalogue.n_editors,
+        catalogue.n_pages,
+        lambda name: catalogue.pages.take(titles) if name == "pages" else catalogue.editors,
+    )
+    changed = replace(visits, page=page, rating=rating, catalogue=retitled)
+    return replace(split, snapshot=replace(split.snapshot, visits=changed))
+
+
+def _differs(first: Ragged, second: Ragged) -> Array:
+    return np.array([not np.array_equal(*pair) for pair in zip(first, second, strict=True)])

@@ -1,0 +1,130 @@
+"""The charts of ranking results. Call them inside `drawing.styled()`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wikirecs.clock import to_iso
+from wikirecs.report.drawing import FAINT, colours, panel
+from wikirecs.scoring import wording
+from wikirecs.scoring.means import PRIMARY
+from wikirecs.scoring.results import Results, Row, select
+from wikirecs.visits import Visits
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Point = tuple[float, float]
+
+
+def pareto_front(points: Mapping[str, Point]) -> list[str]:
+    """Those that no other equals on one axis and beats on the other, or beats on both.
+
+    >>> pareto_front({"a": (1, 0), "b": (0.5, 0.5), "c": (0.5, 0.4), "d": (0, 1)})
+    ['d', 'b', 'a']
+    """
+    beaten = {
+        name
+        for name, (x, y) in points.items()
+        if any(u >= x and v >= y and (u, v) != (x, y) for u, v in points.values())
+    }
+    return sorted((name for name in points if name not in beaten), key=points.__getitem__)
+
+
+def trade_off(results: Results) -> "Axes | None":
+    """Discovery against resurfacing, unless one of them has no queries."""
+    rows = {
+        model: (x, y)
+        for model in results.models
+        if (x := results.score(model, "resurfacing", "recall")) and x["queries"]
+        if (y := results.score(model, "discovery", "recall")) and y["queries"]
+    }
+    if not rows:
+        return None
+    at = f"recall@{results.scores[0]['k']}"
+    axes, colour = (
+        panel("", f"Resurfacing {at}", f"Discovery {at}", (7.4, 4.3)),
+        colours(results.models),
+    )
+    points = {model: (x["value"], y["value"]) for model, (x, y) in rows.items()}
+    front = np.array([points[model] for model in pareto_front(points)])
+    axes.plot(*front.T, color=FAINT, linestyle="--", linewidth=1)
+    for model, (x, y) in rows.items():
+        bars = (
+            [x["low"], x["high"], np.nan, x["value"], x["value"]],
+            [y["value"], y["value"], np.nan, y["low"], y["high"]],
+        )
+        axes.plot(*bars, color=colour[model], alpha=0.35, linewidth=1.2)
+        axes.plot(*points[model], "o", color=colour[model], markersize=7, clip_on=False, zorder=4)
+        if curve := sorted(select(results.balances, model=model), key=lambda row: row["balance"]):
+            trace = [[row[subset] for row in curve] for subset in ("resurfacing", "discovery")]
+            axes.plot(*trace, ".-", color=colour[model], linewidth=1.1, markersize=4)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.03 * axes.get_ylim()[1], None))
+    _name_points(axes, points, colour)
+    return axes
+
+
+def _name_points(axes: "Axes", points: Mapping[str, Point], colour: Mapping[str, str]) -> None:
+    """Each name goes above its point, and higher still while that would cover another."""
+    low, high = axes.get_ylim()
+    line, taken = (high - low) * 0.05, [(x - 0.01, x + 0.01, y) for x, y in points.values()]
+    for model, (x, y) in sorted(points.items(), key=lambda item: item[1][1]):
+        width = 0.0115 * len(model)
+        left, height = x + 0.014 if x + width < 0.98 else x - 0.014 - width, y + 0.5 * line
+        while any(
+            a < left + width and left < b and abs(c - height) < line * 0.9 for a, b, c in taken
+        ):
+            height += line / 4
+        taken.append((left, left + width, height))
+        anchor, side = (left, "left") if left > x else (left + width, "right")
+        axes.text(anchor, height, model, color=colour[model], va="center", ha=side, weight="bold")
+
+
+def recall_curves(results: Results) -> Iterator["Axes"]:
+    colour, subsets = (
+        colours(results.models),
+        list(dict.fromkeys(r["subset"] for r in results.curves)),
+    )
+    for subset in subsets if len(subsets) == len(PRIMARY) else subsets[:1]:
+        axes = panel(subset.capitalize(), "k", "Recall@k")
+        for row in select(results.curves, subset=subset):
+            ks = np.arange(len(row["recall"])) + 1
+            axes.plot(ks, row["recall"], color=colour[row["model"]], marker="." * (len(ks) == 1))
+        axes.locator_params("x", integer=True)
+        axes.set_ylim(bottom=0)
+        yield axes
+
+
+def distributions(visits: Visits) -> Iterator["Axes"]:
+    """On logarithmic axes, drawn as powers of ten since matplotlib's own log ticks are slow."""
+    counts = {
+        ("Visits per editor", "Editors with at least as many"): visits.by_editor.lengths,
+        ("Editors per page", "Pages with at least as many"): visits.editors_per_page,
+    }
+    for (title, y), values in counts.items():
+        frequency = np.bincount(values)[1:]
+        sizes = np.flatnonzero(frequency)
+        at_least = np.cumsum(frequency[::-1])[::-1][sizes]
+        axes = panel(title, title.split()[0], y)
+        axes.step(np.log10(sizes + 1), np.log10(at_least), ".-", color="#0072b2", markersize=2)
+        for axis, top in ((axes.xaxis, sizes[-1] + 1), (axes.yaxis, at_least[0])):
+            powers = range(int(np.log10(top)) + 1)
+            axis.set_ticks(
+                powers, [f"{10 ** (p % 3)}{['', 'k', 'M', 'G'][p // 3]}" for p in powers]
+            )
+        yield axes
+
+
+def nights(rows: Sequence[Row], models: Sequence[str]) -> Iterator["Axes"]:
+    ends = sorted({row["night"] for row in rows})
+    for subset, metric in PRIMARY.items() if ends else ():
+        axes = panel(subset.capitalize(), "End of the test period", wording.label(metric))
+        for model, colour in colours(models).items():
+            found = select(list(rows), model=model, subset=subset)
+            values = np.array([row["value"] for row in found], float)
+            axes.plot([row["night"] for row in found], values, ".-", color=colour)
+        ticks = ends[:: -(-len(ends) // 4)]
+        axes.set_xticks(ticks, [to_iso(end)[5:10] for end in ticks])
+        axes.set_ylim(bottom=0)
+        yield axes

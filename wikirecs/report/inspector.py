@@ -1,0 +1,103 @@
+"""A sample of queries with each model's list, and the trust busters among them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wikirecs.clock import to_iso
+from wikirecs.links import link
+from wikirecs.ragged import Array
+from wikirecs.scoring.outcomes import Fold
+from wikirecs.ties import Ties
+
+EDITORS = 150
+# A trust buster is in this top of a list, with no tie to the history by co-editors or title.
+TOP = 5
+SHOWN = 20
+WORST = 3
+PLAIN, SEEN, UNTIED = range(3)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    # For the page's script: `models`, `pages` as [label, link], and `cases` that index them.
+    data: dict[str, Any]
+    # model, rate, and its `worst` cases
+    busters: list[dict[str, Any]]
+
+
+def inspect(fold: Fold, article_url: str) -> Inspection:
+    split, rows = fold.split, _sample(fold)
+    batch, catalogue = split.batch(rows, 0), split.fit.catalogue
+    lists = {name: pages.take(rows).head(SHOWN) for name, pages in fold.lists.items()}
+    histories, targets = batch.seen.pages, split.targets.take(rows)
+    ties = Ties(split.fit, np.concatenate([p.values for p in (histories, *lists.values())]))
+    index: dict[int, int] = {}
+
+    def indexed(pages: Array) -> list[int]:
+        return [index.setdefault(page, len(index)) for page in pages.tolist()]
+
+    cases: list[dict[str, Any]] = []
+    for row, name in enumerate(catalogue.editor_labels(batch.editors).to_pylist()):
+        history, own = histories[row], [pages[row] for pages in lists.values()]
+        tops = np.setdiff1d(np.concatenate([history[:0], *(pages[:TOP] for pages in own)]), history)
+        found = ties.co_editors(batch.editors[row], history, tops), ties.namesakes(history, tops)
+        untied = {
+            page for page, *tie in zip(tops.tolist(), *found, strict=True) if tie == [None, None]
+        }
+        seen = set(history.tolist())
+        listed = set(np.concatenate([history[:0], *own]).tolist())
+        answers = np.array(sorted(targets[row].tolist(), key=lambda page: page not in listed))
+        cases.append({
+            "editor": name,
+            "moment": to_iso(batch.moments[row])[:16].replace("T", " "),
+            "visits": int(batch.history.lengths[row]),
+            "history": indexed(history[:SHOWN]),
+            "targets": indexed(answers[: 5 * SHOWN]),
+            "resurfacing": not seen.isdisjoint(answers.tolist()),
+            "lists": [indexed(pages) for pages in own],
+            "marks": [
+                [SEEN if p in seen else UNTIED if p in untied and i < TOP else PLAIN for i, p in enumerate(pages.tolist())]
+                for pages in own
+            ],
+        })  # fmt: skip
+    pages = np.array(list(index), np.int64)
+    titles = catalogue.pages["name"].take(pages).to_pylist()
+    labels = catalogue.page_labels(pages).to_pylist()
+    data = {
+        "models": list(lists),
+        "pages": [
+            [label, link(article_url, title)] for label, title in zip(labels, titles, strict=True)
+        ],
+        "cases": cases,
+    }
+    return Inspection(data, [_busters(name, column, data) for column, name in enumerate(lists)])
+
+
+def _sample(fold: Fold) -> Array:
+    """One random query from each of some random editors. Editors are in hash order already."""
+    queries = np.random.default_rng(0).permutation(np.flatnonzero(fold.weights))
+    _, first = np.unique(fold.split.queries.editor[queries], return_index=True)
+    return queries[first[:EDITORS]]
+
+
+def _busters(model: str, column: int, data: dict[str, Any]) -> dict[str, Any]:
+    cases = data["cases"]
+    counts = [case["marks"][column].count(UNTIED) for case in cases]
+    listed = sum(len(case["marks"][column][:TOP]) for case in cases)
+    # The longer the history, the less excuse for missing all of it.
+    order = sorted(range(len(cases)), key=lambda i: (-counts[i], -cases[i]["visits"]))
+    worst = [
+        {
+            "case": i,
+            "editor": cases[i]["editor"],
+            "count": counts[i],
+            "page": data["pages"][
+                cases[i]["lists"][column][cases[i]["marks"][column].index(UNTIED)]
+            ][0],
+        }
+        for i in order[:WORST]
+        if counts[i]
+    ]
+    return {"model": model, "rate": sum(counts) / max(listed, 1), "worst": worst}

@@ -1,0 +1,78 @@
+"""Putting the report together: one HTML file that works offline, and one text file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import tomli_w
+
+from wikirecs.clock import to_iso
+from wikirecs.report import charts, drawing, inspector, rating_charts, text
+from wikirecs.report.story import Story
+from wikirecs.report.templating import fill
+from wikirecs.scoring import tables, wording
+from wikirecs.scoring.outcomes import Fold, Outcomes
+from wikirecs.scoring.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def write_report(folder: Path, results: Results, fold: Fold, story: Story) -> None:
+    """Lists and single ratings are shown from `fold`; every figure is pooled over all folds."""
+    (folder / "report.html").write_text(render(results, fold, story), encoding="utf-8")
+    parts = [
+        text.funnel(story.log),
+        text.scores(results, story.faults, story.exported_only),
+        text.findings(story.findings) if story.findings else "",
+        f"Snapshot {', '.join(story.snapshots)}; scores {story.scores_version}.",
+        f"Settings that differ from the defaults:\n\n{tomli_w.dumps(story.settings)}",
+    ]
+    (folder / "results.txt").write_text("\n\n".join(filter(None, parts)), encoding="utf-8")
+
+
+def render(results: Results, fold: Fold, story: Story) -> str:
+    split, colours = fold.split, drawing.colours(results.models)
+    rules, k = split.snapshot.rules, story.score["k"]
+    with drawing.styled():
+        figures = {
+            "trade_off": [charts.trade_off(results)],
+            "curves": charts.recall_curves(results),
+            "distributions": charts.distributions(split.fit),
+            "nights": charts.nights(story.nights, results.models),
+        }
+        if not rules.single or split.ratings is not None:
+            outcomes, positive = Outcomes.pool([Outcomes.of(fold)]), story.score["positive_rating"]
+            figures["errors"] = rating_charts.squared_errors(outcomes, split.fit, colours)
+            figures["roc"] = rating_charts.roc_curves(outcomes, split.fit, positive, colours)
+            if not rules.single:
+                figures["gains"] = rating_charts.gain_curves(
+                    outcomes, split.fit.catalogue, k, colours
+                )
+        drawn = {name: _drawn(panels) for name, panels in figures.items()}
+    return fill(
+        "report.html",
+        results=results,
+        story=story,
+        split=split.name,
+        rules=rules,
+        periods=[to_iso(moment)[:16].replace("T", " ") for moment in rules.periods],
+        k=k,
+        colours=colours,
+        charts=drawn,
+        totals=text.totals(story.log),
+        verdict=[
+            *wording.verdict(results),
+            *text.fault_sentences(story.faults, story.exported_only),
+        ],
+        tables=list(tables.tables(results)),
+        legend=tables.legend(results),
+        inspection=inspector.inspect(fold, story.article_url),
+        top=inspector.TOP,
+        finding=text.finding,
+        settings=tomli_w.dumps(story.settings),
+    )
+
+
+def _drawn(panels: "Iterable[Axes | None]") -> list[str]:
+    return [drawing.svg(axes) for axes in panels if axes]

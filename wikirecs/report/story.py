@@ -1,0 +1,29 @@
+"""What a report tells beside the results."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from wikirecs.scoring.results import Row
+
+
+@dataclass(frozen=True)
+class Story:
+    # The run's settings that differ from the defaults, and all of its `[score]` settings.
+    settings: dict[str, Any]
+    score: dict[str, Any]
+    # Cleaning's funnel and totals, and whatever is known of the source.
+    log: dict[str, Any]
+    # Where titles link to, with `$1` for the title; or empty.
+    article_url: str
+    # Versions in the lake, if there is one.
+    snapshots: list[str] = field(default_factory=list)
+    scores_version: str = ""
+    # For lists made elsewhere: their faults, and whether only the exported queries were scored.
+    faults: dict[str, dict[str, int]] = field(default_factory=dict)
+    exported_only: bool = False
+    # The audit's findings, if it ran.
+    findings: list[Row] = field(default_factory=list)
+    # night, model, subset, value
+    nights: list[Row] = field(default_factory=list)
+    # How many model versions have been scored on this test period. None without a lake.
+    looks_at_test: int | None = None

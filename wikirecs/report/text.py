@@ -1,0 +1,96 @@
+"""A run's results as plain text, for the terminal and for checking in."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from textwrap import fill
+from typing import Any
+
+from wikirecs.scoring import tables, wording
+from wikirecs.scoring.means import PRIMARY
+from wikirecs.scoring.results import Results, Row, select
+
+WIDTH = 92
+EXPORTED_ONLY = "Every model is scored on the exported queries alone, one per editor."
+
+
+def totals(log: Mapping[str, Any]) -> str:
+    kind = "simulated edits" if log.get("simulated") else "edits"
+    return (
+        f"{log['edits']:,} {kind} became {log['visits']:,} visits by {log['editors']:,} editors "
+        f"to {log['pages']:,} pages."
+    )
+
+
+def funnel_rows(log: Mapping[str, Any]) -> list[list[str]]:
+    """A header, the rows that were not edits at all, and what each rule removed."""
+    skipped = [
+        [f"Skipped: {why}", f"{count:,}", ""] for why, count in log.get("skipped", {}).items()
+    ]
+    steps = [[s["label"], f"{s['removed']:,}", f"{s['left']:,}"] for s in log["funnel"]]
+    return [["Rule", "Removed", "Left"], *skipped, ["Edits", "", f"{log['edits']:,}"], *steps]
+
+
+def funnel(log: Mapping[str, Any]) -> str:
+    """Only the rules that removed something."""
+    rows = [row for row in funnel_rows(log)[1:] if row[1] not in ("", "0")]
+    return "\n".join(
+        [totals(log), *(f"{removed:>12} removed: {rule}" for rule, removed, _ in rows)]
+    )
+
+
+def scores(results: Results, faults: Mapping[str, Mapping[str, int]], exported_only: bool) -> str:
+    first = results.scores[0]
+    at = f" at {first['k']}" if first["k"] else ""
+    parts = [
+        f"Scores on {first['split']}{at}",
+        *map(tables.as_text, tables.tables(results)),
+        tables.legend(results),
+        _spread(results),
+        "\n".join(_bullet(sentence) for sentence in wording.verdict(results)),
+        "\n".join(map(_bullet, fault_sentences(faults, exported_only))),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def fault_sentences(faults: Mapping[str, Mapping[str, int]], exported_only: bool) -> Iterator[str]:
+    for model, counts in faults.items():
+        yield (
+            f"In the file for {model}: "
+            + ", ".join(f"{n:,} {what}" for what, n in counts.items())
+            + "."
+        )
+    if exported_only:
+        yield EXPORTED_ONLY
+
+
+def findings(rows: Sequence[Row]) -> str:
+    """A line for each subject that passed, and one for each failure."""
+    lines = []
+    for subject in dict.fromkeys(row["subject"] for row in rows):
+        failures = [row for row in select(list(rows), subject=subject) if row["faults"]]
+        lines += [f"FAILED  {subject}: {row['check']}: {finding(row)}" for row in failures]
+        lines += [] if failures else [f"passed  {subject}"]
+    return "\n".join(["Audit", *lines])
+
+
+def finding(row: Row) -> str:
+    if row["queries"] is None:
+        return f"{row['faults']:,} cases against"
+    return f"{row['faults']:,} of {row['queries']:,} queries moved"
+
+
+def _spread(results: Results) -> str:
+    lines = []
+    for model in results.models if results.folds else ():
+        metric = "mse" if results.score(model, "all", "mse") else PRIMARY["all"]
+        folds = select(results.folds, model=model, subset="all", metric=metric)
+        values = "  ".join(wording.number(row["value"]) for row in folds)
+        lines.append(
+            f"{model:<{max(map(len, results.models))}}  {wording.label(metric):<5} {values}"
+        )
+    return "\n".join(["Fold by fold", *lines]) if lines else ""
+
+
+def _bullet(sentence: str) -> str:
+    return fill(
+        sentence, WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
+    )

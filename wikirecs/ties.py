@@ -1,0 +1,73 @@
+"""What ties a page to an editor's history: the reasons for a recommendation, or the lack of one."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from wikirecs.ragged import Array
+from wikirecs.scoring.views import co_editor_vectors
+from wikirecs.visits import Catalogue, Visits
+
+# A word is no tie if it is in more than this share of titles, like "the" and "list".
+COMMON = 0.01
+_SAMPLED_TITLES = 20_000
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_FILLERS = {"the", "and", "for", "from", "with", "list"}
+
+
+class CoEditors(NamedTuple):
+    # The history page that shares most other editors with it, and how many.
+    page: int
+    editors: int
+
+
+class Ties:
+    def __init__(self, visits: Visits, pages: Array, catalogue: Catalogue | None = None) -> None:
+        """`pages` are all that will be asked about, in histories or in lists."""
+        pages, catalogue = np.unique(pages), catalogue or visits.catalogue
+        self._size = visits.catalogue.n_pages
+        self._editors = co_editor_vectors(visits, pages[pages < self._size]).sign()
+        self._editors.resize(catalogue.n_pages, catalogue.n_editors)
+        titles = catalogue.pages["name"]
+        # The fit's pages are in hash order, so the first of them are a random sample.
+        sample = titles.slice(0, _SAMPLED_TITLES).to_pylist()
+        counts = Counter(word for title in sample for word in _words(title))
+        common = _FILLERS | {w for w, n in counts.items() if n > max(COMMON * len(sample), 20)}
+        named = zip(pages.tolist(), titles.take(pages).to_pylist(), strict=True)
+        self._words = {page: _words(title) - common for page, title in named}
+
+    def co_editors(self, editor: int, history: Array, pages: Array) -> list[CoEditors | None]:
+        """For each page, its strongest tie through editors other than `editor`."""
+        if not (len(history) and len(pages)):
+            return [None] * len(pages)
+        others = self._editors[pages]
+        others.data[others.indices == editor] = 0
+        shared = others @ self._editors[history].T
+        shared.sort_indices()
+        ties: list[CoEditors | None] = []
+        for start, stop in zip(shared.indptr, shared.indptr[1:], strict=False):
+            best = start + shared.data[start:stop].argmax() if stop > start else -1
+            found = best >= 0 and shared.data[best]
+            ties.append(
+                CoEditors(int(history[shared.indices[best]]), int(found)) if found else None
+            )
+        return ties
+
+    def namesakes(self, history: Array, pages: Array) -> list[int | None]:
+        """For each page, the history page whose title shares most uncommon words with it."""
+        homes: dict[str, list[int]] = {}
+        for page in history.tolist():
+            for word in self._words[page]:
+                homes.setdefault(word, []).append(page)
+        votes = (
+            Counter(home for word in sorted(self._words[page]) for home in homes.get(word, ()))
+            for page in pages.tolist()
+        )
+        return [vote.most_common(1)[0][0] if vote else None for vote in votes]
+
+
+def _words(title: str | None) -> set[str]:
+    # "(film)" says what a page is, not what it is about.
+    return set(_WORD.findall((title or "").partition(" (")[0].casefold()))
