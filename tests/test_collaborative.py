@@ -263,3 +263,19 @@ def test_every_value_of_the_search_grid_is_a_valid_setting(name):
     assert grid
     for setting, values in grid.items():
         assert [getattr(made(name, **{setting: v}).settings, setting) for v in values] == values
+
+
+@pytest.mark.parametrize("name", ["bm25", "als"])
+def test_pages_beyond_the_fits_catalogue_are_passed_over(name):
+    model, visits = fitted(name, visits_of("abcde", "fghi")), visits_of("az")
+    later = replace(visits, page=np.int32([0, 2_000_000]))
+    assert letters(model.recommend(batch_of(later, 3).filtered())) == ["bcd"]
+
+
+@pytest.mark.parametrize("penalty", [1e-6, 0.01, 1e6])
+@pytest.mark.parametrize("histories", [["a"], ["abcdef"], ["abc", "abc"], ["ab", "cdefgb", "hijk"]])
+def test_als_stays_finite_with_more_factors_than_data(histories, penalty):
+    visits = visits_of(*histories)
+    model = fitted("als", visits, factors=64, iterations=15, regularisation=penalty)
+    assert np.isfinite(model.table).all() and np.isfinite(model.weights).all()
+    assert set("".join(letters(model.recommend(batch_of(visits))))) <= set("".join(histories))

@@ -61,13 +61,14 @@ class ALS(FactorRecommender):
         return weights
 
     def train(self, confidence: "csr_matrix") -> Factors:
-        """Blending pays where it spares most of the vectors that implicit would solve for."""
+        """By cost. Ours is twice as fast once most vectors are of pages with one or two editors."""
         chosen, (editors, pages) = self.settings, confidence.shape
-        crowded = np.count_nonzero(confidence.getnnz(axis=0) > alternating.MOST_BLENDED)
-        if editors + crowded > pages - crowded:
+        sizes = confidence.getnnz(axis=0)
+        if 2 * np.count_nonzero(sizes <= 2) <= editors + pages:
             return self.train_with_implicit(confidence)
+        crowded = int(np.count_nonzero(sizes > alternating.MOST_BLENDED))
         longest = int(np.diff(confidence.indptr).max())
-        self._require(3 * editors + 2 * crowded + threads() * longest, confidence.nnz)
+        self._require(4 * editors + 2 * crowded + threads() * longest, confidence.nnz)
         return alternating.train(
             confidence, chosen.factors, chosen.regularisation, chosen.iterations, chosen.seed
         )

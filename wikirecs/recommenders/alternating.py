@@ -8,6 +8,7 @@ best vector is exactly a blend of its own editors' vectors, found from a system 
 per editor. Only crowded pages get a vector of their own.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -110,7 +111,7 @@ class _Problem:
             kernels.half_products(self.by_editor, terms, table, halves, start, stop)
             return white[start:stop].T @ halves.astype(np.float64)
 
-        half = np.sum(in_chunks(half_gram, len(editors), _BLOCK), axis=0)
+        half = _summed(half_gram, len(editors))
         return whiten.T, whiten @ (half + half.T + gram_of(own)) @ whiten.T
 
     def editor_step(self, editors: Array, to_plain: Array, gram: Array) -> None:
@@ -138,13 +139,19 @@ def gram_of(vectors: Array) -> Array:
         rows = vectors[start:stop].astype(np.float64)
         return rows.T @ rows
 
-    gram: Array = np.sum(in_chunks(block, len(vectors), 4 * _BLOCK), axis=0)
-    return gram
+    return _summed(block, len(vectors))
+
+
+def _summed(work: Callable[[int, int], Array], rows: int) -> Array:
+    total: Array = np.sum(in_chunks(work, rows, max(_BLOCK, rows // 16 + 1)), axis=0)
+    return total
 
 
 def whitener(gram: Array, penalty: float) -> Array:
     """W such that Wᵀ (gram + penalty × I) W = I."""
-    return np.linalg.inv(np.linalg.cholesky(gram + penalty * np.eye(len(gram)))).T
+    values, axes = np.linalg.eigh(gram)
+    whiten: Array = axes / np.sqrt(np.abs(values) + penalty)  # Rounding can take a 0 below 0.
+    return whiten
 
 
 def turn(vectors: Array, matrix: Array, out: Array | None = None) -> Array:

@@ -1,5 +1,6 @@
 """Lists from page factors: a vector is fitted to each history, and the true top k are found."""
 
+from abc import abstractmethod
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -38,9 +39,9 @@ class FactorRecommender(ArrayRecommender):
     history that is newer than the fit counts, and so does an editor whom the fit never saw.
     """
 
+    @abstractmethod
     def confidences(self, history: Ragged, visits: Array) -> Array:
         """How much each known page of each history counts, against 1 for an unvisited page."""
-        raise NotImplementedError
 
     def keep(self, factors: Factors, penalty: float, pages: Array, n_pages: int) -> None:
         """Store the factors of `pages`, whitened, and indexed as `factor_kernels.top` needs."""
@@ -54,7 +55,7 @@ class FactorRecommender(ArrayRecommender):
         self.farthest = self.reaches[self.index_starts[:-1].clip(max=terms.nnz - 1)]
         self.pages = pages[factors.columns]
         # One column past the end stands for every page that the fit never saw.
-        self.column_of = np.full(n_pages, len(pages), np.int32)
+        self.column_of = np.full(n_pages + 1, len(pages), np.int32)
         self.column_of[self.pages] = np.arange(len(pages))
 
     def recommend(self, batch: Batch) -> Ragged:
@@ -67,7 +68,7 @@ class FactorRecommender(ArrayRecommender):
     def _rank(self, batch: Batch, *excluded: Ragged) -> list[Ragged]:
         history, terms = self._history(batch), (self.term_starts, self.term_rows, self.weights)
         index = self.index_starts, self.columns, self.reaches, self.farthest
-        bans = [(rows.offsets, self.column_of[rows.values]) for rows in excluded]
+        bans = [(rows.offsets, self.column_of.take(rows.values, mode="clip")) for rows in excluded]
         queries = np.zeros((len(batch), self.table.shape[1]), np.float32)
         lists = np.full((len(batch), 2, max(1, min(batch.k, len(self.pages)))), -1, np.int32)
 
@@ -95,7 +96,7 @@ class FactorRecommender(ArrayRecommender):
         from scipy.sparse import csr_matrix
 
         seen = batch.seen
-        known = self.column_of[seen.pages.values] < len(self.pages)
+        known = self.column_of.take(seen.pages.values, mode="clip") < len(self.pages)
         pages = seen.pages.keep(known)
         values = self.confidences(pages, seen.visits[known]).astype(np.float32)
         cells = values, self.column_of[pages.values], pages.offsets.astype(np.int32)

@@ -45,8 +45,8 @@ class ItemItem(NeighbourRecommender):
         self.keep(self.nearest(weights).renumbered(counts.pages, visits.catalogue.n_pages))
 
     def nearest(self, weights: "csr_matrix") -> Neighbours:
-        """By the cheaper search. Ours pays where many pages have only one or two editors."""
-        if 2 * np.count_nonzero(weights.getnnz(axis=0) <= 2) < weights.shape[1] // 2:
+        """By cost. Ours is twice as fast once most pages have one or two editors."""
+        if 2 * np.count_nonzero(weights.getnnz(axis=0) <= 2) <= weights.shape[1]:
             return self.nearest_with_implicit(weights)
         count, setting = self.settings.neighbours, f"model.{self.name}.neighbours"
         return neighbours.search(weights, weights, count, setting)

@@ -68,9 +68,14 @@ class Neighbours(NamedTuple):
 
     def rank(self, history: Ragged, weights: Array, k: int, *excluded: Ragged) -> list[Ragged]:
         """For one or two `excluded`, the best k other pages for each row of weighted `history`."""
-        keys = np.zeros((len(history), len(excluded), max(1, min(k, len(self.offsets)))), np.int64)
-        queries = history.offsets, history.values, weights.astype(np.float32)
-        bans = tuple((rows.offsets, rows.values) for rows in (excluded[0], excluded[-1]))
+        size = len(self.offsets) - 1
+        keys = np.zeros((len(history), len(excluded), max(1, min(k, size))), np.int64)
+        # Kernels check no bounds, and a later catalogue can have more pages.
+        known = history.values < size
+        history = history.keep(known)
+        queries = history.offsets, history.values, weights[known].astype(np.float32)
+        both = excluded[0], excluded[-1]
+        bans = tuple((rows.offsets, np.minimum(rows.values, size)) for rows in both)
         in_chunks(
             lambda start, stop: kernels.rank(start, queries, tuple(self), bans, keys[start:stop]),
             len(history),
