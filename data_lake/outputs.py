@@ -132,14 +132,25 @@ def describe_files(folder: Path) -> dict[str, dict[str, Any]]:
 
 @cache
 def git_commit() -> str | None:
-    """The commit checked out in the working folder, if there is one."""
+    """The commit of WikiRecs' own checkout or, if it is installed, of the working folder's."""
     import shutil
     import subprocess
 
+    root = Path(__file__).parent.parent
     if not shutil.which("git"):
         return None
-    git = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], capture_output=True, text=True)
-    return git.stdout.strip() or None
+    command = [
+        "git",
+        "-C",
+        root if (root / ".git").exists() else ".",
+        "rev-parse",
+        "--verify",
+        "HEAD",
+    ]
+    return (
+        subprocess.run(list(map(str, command)), capture_output=True, text=True).stdout.strip()
+        or None
+    )
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -34,7 +34,7 @@ def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
     protected = {
         "named snapshots": {key for keys in runs.names(lake).values() for key in keys},
         "in use by a live run": lake.in_use(),
-        "part of the latest run": set(latest.keys() if latest else ()),
+        "part of the latest run": set(latest.outputs() if latest else ()),
     }
 
     @cache

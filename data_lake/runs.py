@@ -27,12 +27,12 @@ class Record:
     started: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
     # Why it failed, if it did.
     error: str = ""
-    # Each output that it built or reused: `stage`, `model`, `version`, `cached`, `seconds`, `reason`.
+    # Each output that it built or reused: stage, model, version, cached, seconds, reason.
     stages: list[dict[str, Any]] = field(default_factory=list)
     # What else its kind of run found.
     notes: dict[str, Any] = field(default_factory=dict)
 
-    def keys(self, *stages: str) -> list[str]:
+    def outputs(self, *stages: str) -> list[str]:
         """The keys of its outputs, or of those of some stages."""
         steps = [step for step in self.stages if not stages or step["stage"] in stages]
         return [f"{step['stage']}/{step['version']}" for step in steps]
@@ -84,7 +84,7 @@ def names(lake: Lake) -> dict[str, list[str]]:
 
 
 def give_name(lake: Lake, name: str, folds: list[Output]) -> None:
-    """Moving a name would silently change what it means and unprotect a snapshot, so it is refused."""
+    """A name is never moved, which would change its meaning and unprotect a snapshot."""
     keys = [fold.key for fold in folds]
     with lake.lock("names"):
         if names(lake).get(name, keys) != keys:
@@ -137,7 +137,7 @@ def inputs_of(lake: Lake, output: Output) -> dict[str, Output]:
 
 
 def remedy(lake: Lake, key: str) -> str:
-    makers = [r for r in history(lake) if key in r.keys() and r.keys("clean")]
+    makers = [r for r in history(lake) if key in r.outputs() and r.outputs("clean")]
     if not makers:
         return "Repeat the command that made it, which rebuilds what is missing."
     return f"To rebuild it: wikirecs report --run {makers[-1].id}"

@@ -276,7 +276,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message, status = str(error), 2
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = "Nothing stored was lost. Free some space, such as with `wikirecs lake gc`, and run again."
+        remedy = "Nothing stored was lost. Free some space (try `wikirecs lake gc`), and run again."
         message, status = (f"The disk is full. {remedy}", 1) if full else (f"{error}.", 2)
     except KeyboardInterrupt:
         message, status = "Stopped. The same command carries on from here.", 130

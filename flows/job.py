@@ -48,7 +48,7 @@ class Job:
         caps = {s.get("clean", {}).get("max_visits") for s in (then, now)}
         same_crawl = len(caps) == 1 or not self.experiment.crawl.wiki
         same = all(then.get(name) == now.get(name) for name in (*_SOURCE, *also))
-        return self.base.keys(*stages) if same and same_crawl else []
+        return self.base.outputs(*stages) if same and same_crawl else []
 
 
 def job_of(kind: str, options: Options, force: bool = False, **fixed: Any) -> Job:

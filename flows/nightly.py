@@ -74,8 +74,8 @@ def _retain(run: Run) -> None:
     old = {
         record.id for record in nights[: max(len(nights) + 1 - run.job.experiment.nightly.keep, 0)]
     }
-    needed = {key for record in history if record.id not in old for key in record.keys()}
-    expired = {key for record in history if record.id in old for key in record.keys()} - needed
+    needed = {key for record in history if record.id not in old for key in record.outputs()}
+    expired = {key for record in history if record.id in old for key in record.outputs()} - needed
     doomed = [o for o in removal.plan(run.lake, is_current).removable if o.key in expired]
     if removed := [output for output in doomed if run.lake.remove(output.key)]:
         size = sum(output.size for output in removed) / 1e6

@@ -10,17 +10,17 @@ from wikirecs.scoring.results import Results, Row
 
 
 def output_of(lake: Lake, record: runs.Record, stage: str) -> Output | None:
-    keys = record.keys(stage)
+    keys = record.outputs(stage)
     return runs.require(lake, keys[0]) if keys else None
 
 
 def keys_of(record: runs.Record, *stages: str) -> list[str]:
     """The run's outputs of `stages`, of which it must have one."""
-    if keys := record.keys(*stages):
+    if keys := record.outputs(*stages):
         return keys
     raise LakeError(
-        f"Run {record.id} ({record.kind}) has no {stages[-1]} stage. Run `wikirecs {stages[-1]}`, or "
-        "choose another run with --run."
+        f"Run {record.id} ({record.kind}) has no {stages[-1]} stage. Run `wikirecs {stages[-1]}`, "
+        "or choose another run with --run."
     )
 
 
@@ -40,7 +40,7 @@ def log_facts(lake: Lake, record: runs.Record) -> dict[str, Any] | None:
 
 def findings_of(lake: Lake, record: runs.Record) -> list[Row]:
     return [
-        row for key in record.keys("audit") for row in runs.require(lake, key).facts["findings"]
+        row for key in record.outputs("audit") for row in runs.require(lake, key).facts["findings"]
     ]
 
 

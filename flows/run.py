@@ -1,4 +1,4 @@
-"""A run in progress, and the seam that decides whether a task goes to Prefect or is a plain call."""
+"""A run in progress, and the seam at which a task goes to Prefect or is a plain call."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -87,7 +87,7 @@ def _becomes_latest(record: runs.Record, latest: runs.Record | None) -> bool:
     if record.kind == "tune":
         return False
     # Repeating one stage of the latest run must not hide that run's later stages.
-    return record.kind not in STAGES[:-1] or not set(record.keys()) <= set(latest.keys())
+    return record.kind not in STAGES[:-1] or not set(record.outputs()) <= set(latest.outputs())
 
 
 def steps_of(result: Any) -> tuple[Built, ...]:

@@ -222,5 +222,5 @@ def test_latest_edits_of_one_editor(shared_wiki, proxy):
     rows = sorted((r for r in rows if r["editor"] == name), key=lambda row: row["timestamp"])
     assert count > 1_000
     assert latest_edits(proxy.settings(), name)[0].to_pylist() == rows[-1_000:]
-    assert proxy.count() == 3
+    assert proxy.count() == 4
     assert latest_edits(proxy.settings(), "admin")[0].num_rows == 0

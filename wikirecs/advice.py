@@ -38,7 +38,7 @@ class Asker:
 
     @staticmethod
     def live(everyone: Visits, name: str, edits: pa.Table, now: int, by_id: bool) -> "Asker":
-        """From the editor's latest edits, oldest first. `by_id` is whether the wiki is the log's."""
+        """From their latest edits, oldest first. `by_id` is whether the wiki is the log's own."""
         notes = zip(edits["tags"].to_pylist(), edits["summary"].to_pylist(), strict=True)
         edits = edits.filter(
             [not is_tool_edit(tags or (), text) for tags, text in notes] or pa.array([], pa.bool_())

@@ -92,7 +92,7 @@ def alarms(
     ):
         yield f"There are no new edits: the newest visit is from {to_iso(tonight['newest'])}."
     elif usual >= FEWEST_VISITS and today < settings.min_volume * usual:
-        yield f"The volume collapsed: the newest day has {today:,} visits, against a usual {usual:,.0f}."
+        yield f"The volume collapsed to {today:,} visits on the newest day, from {usual:,.0f}."
     watched = {m: v for m, v in tonight["leads"].items() if m in (settings.watch or [m])}
     nights = {night["end"]: night for night in earlier if night["end"] < tonight["end"]}
     for model, lead in watched.items():

@@ -36,9 +36,7 @@ def compare(ids: Sequence[str], reference: str, ab: Path | None, which: Which) -
     if which.json:
         say_json({"runs": [record.id for record in records], "k": score["k"], "comparisons": rows})
         return
-    say(
-        f"On the same {scored.settings['on']} queries at {score['k']}, corrected for {len(rows)} comparisons\n"
-    )
+    say(f"On {scored.settings['on']} at {score['k']}, corrected for {len(rows)} comparisons\n")
     header = [
         "Subset",
         "Metric",
@@ -66,10 +64,11 @@ def _together(scored: dict[str, Scored]) -> Scored:
     for run, one in scored.items():
         same = [s.content for s in one.snapshots] == [s.content for s in first.snapshots]
         if not same or one.settings["on"] != first.settings["on"]:
+            what = "splits" if same else "snapshots"
             raise InputError(
-                f"Runs {first_id} and {run} were scored on different {'splits' if same else 'snapshots'}, so "
-                "a paired test would compare different queries. Score both on one: `wikirecs run "
-                f"--snapshot {first.snapshots[0].version}`, with the same --test."
+                f"Runs {first_id} and {run} were scored on different {what}, so a paired test "
+                "would compare different queries. Score both on one: `wikirecs run --snapshot "
+                f"{first.snapshots[0].version}`, with the same --test."
             )
         for (name, members), version in zip(
             one.settings["contenders"], one.settings["model_versions"], strict=True

@@ -69,7 +69,7 @@ def _table(what: str, lake: Lake, record: runs.Record) -> Iterator[Any]:
         return iter(
             [pa.Table.from_pylist(Results.load(outcome.scores_of(lake, record).path).scores)]
         )
-    if what == "lists" or (what == "queries" and record.keys("score")):
+    if what == "lists" or (what == "queries" and record.outputs("score")):
         folds = Scored.of(lake, outcome.scores_of(lake, record)).folds()
         return exports.lists(folds) if what == "lists" else exports.queries(folds)
 

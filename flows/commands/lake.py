@@ -1,8 +1,10 @@
 """`wikirecs lake`"""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from textwrap import shorten
 from typing import Any
 
 from data_lake import removal, runs
@@ -30,10 +32,11 @@ def list_all(where: Where) -> None:
     if where.json:
         say_json({"outputs": outputs, "runs": history, "names": names})
         return
-    say(columns([["Stage", "Version", "Made", "Size", "Of", "Name"]] + [
-        [o["stage"], o["version"], o["created"][:16], _size(o["bytes"]), o["label"], " ".join(o["names"])]
-        for o in outputs
-    ]))  # fmt: skip
+    rows = [["Stage", "Version", "Made", "Size", "Of", "Name"]]
+    for o in outputs:
+        made, size = o["created"][:16], _size(o["bytes"])
+        rows.append([o["stage"], o["version"], made, size, o["label"], " ".join(o["names"])])
+    say(columns(rows))
     say(f"\n{len(outputs):,} outputs, {_size(sum(o['bytes'] for o in outputs))}. The last runs:\n")
     say(columns([
         [r["run"], r["kind"], f"failed: {r['error']}" if r["error"] else "latest" * r["latest"]]
@@ -44,7 +47,7 @@ def list_all(where: Where) -> None:
 def show(reference: str, which: Which) -> None:
     lake = Lake.open(which.lake_path, create=False)
     if not reference or any(record.id == reference for record in runs.history(lake)):
-        key = runs.find(lake, reference or which.run).keys()[-1]
+        key = runs.find(lake, reference or which.run).outputs()[-1]
     else:
         key = runs.resolve(lake, reference)[0]
     if not (output := Output.read(lake.root / key)):
@@ -53,23 +56,27 @@ def show(reference: str, which: Which) -> None:
     if which.json:
         say_json(asdict(manifest) | {"path": str(output.path), "lineage": lineage})
         return
-    libraries = [f"{name} {stamp}" for name, stamp in manifest.code.items() if "." in stamp]
-    say(columns([
-        ["Folder", output.path],
-        ["Made", f"{manifest.created[:19]} UTC in {manifest.seconds} s, at commit {manifest.commit}"],
-        ["Code", ", ".join([f"{len(manifest.code) - len(libraries)} modules", *libraries])],
-        *(["Setting", f"{name} = {str(value)[:200]}"] for name, value in manifest.settings.items()),
-        *(
-            ["File", f"{name}, {_size(file['bytes'])}" + (f", {file['rows']:,} rows" if "rows" in file else "")]
-            for name, file in manifest.files.items()
-        ),
-    ]))  # fmt: skip
+    say(columns(list(_description(output))))
     say("\nLineage")
     fetches = [step for step in lineage if step["key"].startswith("fetch/")][_SHOWN_INPUTS:]
     for step in (step for step in lineage if step not in fetches):
         say(f"{'  ' * step['depth']}{step['key']} {step['label']}".rstrip())
     if fetches:
         say(f"{'  ' * fetches[0]['depth']}and {len(fetches):,} more fetches")
+
+
+def _description(output: Output) -> Iterator[tuple[str, str]]:
+    manifest = output.manifest
+    libraries = [f"{name} {stamp}" for name, stamp in manifest.code.items() if "." in stamp]
+    yield "Folder", str(output.path)
+    yield "Made", f"{manifest.created[:19]} UTC, in {manifest.seconds} s"
+    yield "Commit", manifest.commit or "unknown"
+    yield "Code", ", ".join([f"{len(manifest.code) - len(libraries)} modules", *libraries])
+    for name, value in manifest.settings.items():
+        yield "Setting", shorten(f"{name} = {json.dumps(value, ensure_ascii=False)}", 200)
+    for name, file in manifest.files.items():
+        rows = f", {file['rows']:,} rows" if "rows" in file else ""
+        yield "File", f"{name}, {_size(file['bytes'])}{rows}"
 
 
 def _lineage(lake: Lake, key: str, depth: int, shown: set[str]) -> Iterator[dict[str, Any]]:
@@ -106,7 +113,7 @@ def verify(where: Where) -> int:
 def _promised(lake: Lake) -> dict[str, str]:
     """The outputs that nothing should ever have removed, and why."""
     latest = runs.latest(lake)
-    promised = dict.fromkeys(latest.keys() if latest else (), "the latest run made")
+    promised = dict.fromkeys(latest.outputs() if latest else (), "the latest run made")
     return promised | {
         key: f"is named {name}" for name, keys in runs.names(lake).items() for key in keys
     }

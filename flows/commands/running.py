@@ -84,6 +84,7 @@ def _steps(record: Record) -> str:
 def _tuned(model: str, found: dict[str, Any]) -> str:
     before, after = (wording.number(t["value"]) for t in (found["trials"][0], found["best"]))
     return (
-        f"{model}: {wording.label(found['metric'])} on dev ({found['subset']}) went from {before} to "
-        f"{after} in {len(found['trials'])} trials. The best of many is flattered: confirm it on test."
+        f"{model}: {wording.label(found['metric'])} on dev ({found['subset']}) went from {before} "
+        f"to {after} in {len(found['trials'])} trials. The best of many is flattered, so confirm "
+        "it once on test."
     )

@@ -44,7 +44,7 @@ def trade_off(results: Results) -> "Axes | None":
         return None
     at = f"recall@{results.scores[0]['k']}"
     axes, colour = (
-        panel("", f"Resurfacing {at}", f"Discovery {at}", (7.4, 4.3)),
+        panel("", f"Resurfacing {at}", f"Discovery {at}", (8.6, 4.3)),
         colours(results.models),
     )
     points = {model: (x["value"], y["value"]) for model, (x, y) in rows.items()}
@@ -70,7 +70,7 @@ def _name_points(axes: "Axes", points: Mapping[str, Point], colour: Mapping[str,
     low, high = axes.get_ylim()
     line, taken = (high - low) * 0.05, [(x - 0.01, x + 0.01, y) for x, y in points.values()]
     for model, (x, y) in sorted(points.items(), key=lambda item: item[1][1]):
-        width = 0.0115 * len(model)
+        width = 0.0102 * len(model)
         left, height = x + 0.014 if x + width < 0.98 else x - 0.014 - width, y + 0.5 * line
         while any(
             a < left + width and left < b and abs(c - height) < line * 0.9 for a, b, c in taken

@@ -57,10 +57,7 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
             "targets": indexed(answers[: 5 * SHOWN]),
             "resurfacing": not seen.isdisjoint(answers.tolist()),
             "lists": [indexed(pages) for pages in own],
-            "marks": [
-                [SEEN if p in seen else UNTIED if p in untied and i < TOP else PLAIN for i, p in enumerate(pages.tolist())]
-                for pages in own
-            ],
+            "marks": [_marks(pages, seen, untied) for pages in own],
         })  # fmt: skip
     pages = np.array(list(index), np.int64)
     titles = catalogue.pages["name"].take(pages).to_pylist()
@@ -75,11 +72,20 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
     return Inspection(data, [_busters(name, column, data) for column, name in enumerate(lists)])
 
 
+def _marks(pages: Array, seen: set[int], untied: set[int]) -> list[int]:
+    return [
+        SEEN if page in seen else UNTIED if page in untied and place < TOP else PLAIN
+        for place, page in enumerate(pages.tolist())
+    ]
+
+
 def _sample(fold: Fold) -> Array:
     """One random query from each of some random editors. Editors are in hash order already."""
     queries = np.random.default_rng(0).permutation(np.flatnonzero(fold.weights))
     _, first = np.unique(fold.split.queries.editor[queries], return_index=True)
-    return queries[first[:EDITORS]]
+    chosen = queries[first[:EDITORS]]
+    # The page opens on the first, which should have a history that can be taken in at a glance.
+    return chosen[np.argsort(abs(fold.split.history_lengths[chosen] - 2 * SHOWN), kind="stable")]
 
 
 def _busters(model: str, column: int, data: dict[str, Any]) -> dict[str, Any]:
@@ -88,16 +94,9 @@ def _busters(model: str, column: int, data: dict[str, Any]) -> dict[str, Any]:
     listed = sum(len(case["marks"][column][:TOP]) for case in cases)
     # The longer the history, the less excuse for missing all of it.
     order = sorted(range(len(cases)), key=lambda i: (-counts[i], -cases[i]["visits"]))
-    worst = [
-        {
-            "case": i,
-            "editor": cases[i]["editor"],
-            "count": counts[i],
-            "page": data["pages"][
-                cases[i]["lists"][column][cases[i]["marks"][column].index(UNTIED)]
-            ][0],
-        }
-        for i in order[:WORST]
-        if counts[i]
-    ]
-    return {"model": model, "rate": sum(counts) / max(listed, 1), "worst": worst}
+    worst: dict[int, dict[str, Any]] = {}
+    for i in (i for i in order if counts[i] and len(worst) < WORST):
+        page = cases[i]["lists"][column][cases[i]["marks"][column].index(UNTIED)]
+        case = {"case": i, "editor": cases[i]["editor"], "count": counts[i]}
+        worst.setdefault(page, case | {"page": data["pages"][page][0]})
+    return {"model": model, "rate": sum(counts) / max(listed, 1), "worst": list(worst.values())}

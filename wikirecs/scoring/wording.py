@@ -40,10 +40,14 @@ def verdict(results: Results) -> Iterator[str]:
         yield "A score alone says little. Add a baseline such as recent to see whether it is good."
     ceiling, fit_ceiling = results.figure("ceiling"), results.figure("fit_ceiling")
     if ceiling is not None and fit_ceiling is not None and fit_ceiling < 0.95:
-        within = f"No model could know more than {ceiling:.1%} of the discovery targets"
+        within = (
+            f"Discovery recall can't exceed {ceiling:.1%}: no model could know the other targets"
+        )
         if f"{ceiling:.1%}" != f"{fit_ceiling:.1%}":
-            within += f", and only {fit_ceiling:.1%} are in the fit data"
-        yield f"{within}. That is the ceiling on discovery recall."
+            within += (
+                f". For a model that knows only its fit data, the ceiling is {fit_ceiling:.1%}"
+            )
+        yield f"{within}."
     if (later := results.figure("later_training") or 0) > 0:
         yield (
             f"On average, {later:.1%} of the fit data lies after a target, so models saw some of "

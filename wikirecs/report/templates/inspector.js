@@ -14,7 +14,8 @@ function element(tag, properties, ...children) {
 
 function title(page) {
   const [label, href] = pages[page];
-  return href ? element("a", { href, target: "_blank", rel: "noopener" }, label) : label;
+  const link = href ? { href, target: "_blank", rel: "noopener" } : {};
+  return element(href ? "a" : "span", { title: label, ...link }, label);
 }
 
 function column(heading, listed, marks, query, className = "") {
