@@ -55,9 +55,8 @@ def train(
 ) -> Factors:
     """Fit editors × pages confidences. BLAS must be held to one thread."""
     problem = _Problem(confidence, factors, penalty)
-    editors = np.random.default_rng(seed).standard_normal(
-        (len(problem.counts), factors), np.float32
-    )
+    random = np.random.default_rng(seed)
+    editors = random.standard_normal((len(problem.counts), factors), np.float32)
     editors *= 0.01 * np.sqrt(problem.counts, dtype=np.float32)[:, None]
     with track("Fitting factors", iterations) as advance:
         to_plain, gram = problem.page_step(editors)
@@ -133,7 +132,7 @@ def parts(matrix: "csr_matrix") -> kernels.Sparse:
 
 
 def gram_of(vectors: Array) -> Array:
-    """VᵀV. Double precision keeps it positive when there are fewer vectors than factors."""
+    """VᵀV, in double precision: its weakest directions can be as small as the penalty."""
 
     def block(start: int, stop: int) -> Array:
         rows = vectors[start:stop].astype(np.float64)

@@ -272,12 +272,11 @@ def top(
                     for variant in range(2):
                         if ceiling < best[variant, -1] or bans[column] >> variant & 1:
                             continue
-                        if score == np.inf:
+                        if score == np.inf:  # not yet summed for the other variant
                             score = 0.0
                             for term in range(first, end):
-                                score += weights[term] * _dot(
-                                    queries, query, table, term_rows[term]
-                                )
+                                cosine = _dot(queries, query, table, term_rows[term])
+                                score += weights[term] * cosine
                         _admit(best[variant], lists[query, variant], score, pages[column])
                         bar = min(best[0, -1], best[1, -1])
         for ends, excluded in exclusions:

@@ -148,19 +148,18 @@ def search(source: "csr_matrix", target: "csr_matrix", count: int, setting: str)
     lengths = np.insert(lengths, ends, extras.lengths[order])
     starts = np.insert(heaviest.offsets[by_page.indices], ends, len(listed) + extras.offsets[order])
     runs = Ragged.from_lengths(np.diff(by_page.indptr) + is_shared, starts).keep(lengths > 0)
-    named = np.concatenate([listed, extras.values])
-    firsts = np.flatnonzero(~Ragged.of([named]).repeats())
+    scales = np.insert(by_page.data, ends, 1)[lengths > 0]
+    slots, pages = _slots(np.concatenate([listed, extras.values]), size)
+    values = np.concatenate([weights, rests])
+    return Neighbours(runs.offsets, runs.values, lengths[lengths > 0], scales, slots, values, pages)
+
+
+def _slots(pages: Array, size: int) -> tuple[Array, Array]:
+    """`pages` renumbered in order of first appearance, and the page of each number."""
+    distinct = pages[~Ragged.of([pages]).repeats()]
     slot_of = np.empty(size, np.int32)
-    slot_of[named[firsts]] = np.arange(len(firsts))
-    return Neighbours(
-        runs.offsets,
-        runs.values,
-        lengths[lengths > 0],
-        np.insert(by_page.data, ends, 1)[lengths > 0],
-        slot_of[named],
-        np.concatenate([weights, rests]),
-        named[firsts],
-    )
+    slot_of[distinct] = np.arange(len(distinct))
+    return slot_of[pages], distinct
 
 
 def _heaviest(target: "csr_matrix", count: int) -> Ragged:
@@ -185,7 +184,6 @@ def _search_shared(
     column_of[shared] = np.arange(len(shared))
     taken = np.zeros(by_page.nnz, np.int32)
     pages, editors = ((m.indptr, m.indices, m.data) for m in (by_page, by_editor))
-
     lists = heaviest[0], heaviest[1], column_of[heaviest[1]], heaviest[2]
 
     def work(start: int, stop: int) -> tuple[Ragged, Array]:
