@@ -36,20 +36,24 @@ class AsOfView:
         """The view of only some queries."""
         return AsOfView(self._timeline, self._moments[queries])
 
+    def prepare(self) -> None:
+        """Build the indexes now, for a caller who has other work to do meanwhile."""
+        _ = self._timeline.times, self._timeline.by_page, self._timeline.debuts
+
     def before(self, query: int) -> Events:
         """Everyone's visits before the moment of the batch's query number `query`."""
         return Events(*(column[: self._now[query]] for column in self._timeline.events))
 
     def n_pages(self) -> Array:
         """For each query, how many pages have been visited."""
-        return np.searchsorted(self._timeline.sorted_debuts, self._now)
+        return np.searchsorted(self._timeline.debuts, self._now)
 
     def latest_arrivals(self, count: int) -> Ragged:
         """The pages of everyone's last `count` arrivals."""
-        ticks, pages = self._timeline.arrivals
+        ticks = self._timeline.arrivals
         stops = np.searchsorted(ticks, self._now)
         cells = Ragged.spans(np.maximum(stops - count, 0), stops)
-        return cells.like(pages[cells.values])
+        return cells.like(self._timeline.pages[ticks[cells.values]])
 
     def latest_pages(self, count: int | Array) -> Ragged:
         """The `count` pages that were last visited, latest first."""
@@ -65,7 +69,7 @@ class AsOfView:
         starts, stops = below(index, pages.values, self._now[pages.owners])
         if since is not None:
             starts = below(index, pages.values, self._tick(since)[pages.owners])[1]
-        return np.maximum(stops - starts, 0)
+        return np.subtract(stops, np.minimum(starts, stops))
 
     def visits_to(self, pages: Ragged, count: int, arrivals: bool = False) -> Found:
         """Each page's last `count` visits."""

@@ -11,8 +11,6 @@ from wikirecs.kernel import kernel
 from wikirecs.ragged import Array, Ragged
 from wikirecs.visits import Visits
 
-NEVER = np.iinfo(np.int32).max
-
 
 class Events(NamedTuple):
     """Visits in time order. A visit's place in this order is its **tick**."""
@@ -45,11 +43,11 @@ class Timeline:
         keys |= np.arange(len(keys), dtype=np.int32)
         keys.sort()
         keys &= (1 << bits) - 1
-        return keys.astype(np.int32)
+        return np.asarray(keys, np.int32)
 
     @cached_property
     def times(self) -> Array:
-        return np.sort(self.visits.time)
+        return self.visits.time[self.rows]
 
     @cached_property
     def pages(self) -> Array:
@@ -62,48 +60,65 @@ class Timeline:
     @cached_property
     def by_page(self) -> Ragged:
         """The ticks of each page's visits."""
-        return _grouped(self.pages, np.arange(len(self.pages), dtype=np.int32))
+        ticks = np.arange(len(self.pages), dtype=np.int32)
+        return _grouped(ticks, self.pages, ticks, ticks + 1)
 
     @cached_property
-    def arrivals(self) -> tuple[Array, Array]:
-        """The tick and the page of each editor's first visit to each page."""
-        ticks = np.flatnonzero(~self.visits.is_return[self.rows]).astype(np.int32)
-        return ticks, self.pages[ticks]
+    def arrivals(self) -> Array:
+        """The tick of each editor's first visit to each page, ascending."""
+        return np.flatnonzero(~self.visits.is_return[self.rows]).astype(np.int32)
 
     @cached_property
     def arrivals_by_page(self) -> Ragged:
-        ticks, pages = self.arrivals
-        return _grouped(pages, ticks)
+        return _grouped(self.arrivals, self.pages, self.arrivals, self.arrivals + 1)
 
     @cached_property
     def debuts(self) -> Array:
-        """The tick of each page's first visit, or `NEVER`."""
-        ticks = self.by_page
-        firsts = ticks.values.take(ticks.offsets[:-1], mode="clip")
-        return np.where(ticks.lengths > 0, firsts, NEVER)
-
-    @cached_property
-    def sorted_debuts(self) -> Array:
-        return np.sort(self.debuts)
+        """The tick of each visited page's first visit, ascending."""
+        ticks = self.arrivals_by_page
+        return np.sort(ticks.values[ticks.offsets[:-1][ticks.lengths > 0]])
 
     def debuts_by_tag(self, tags: Ragged) -> Ragged:
         """The `debuts` of the pages with each tag, given each page's tags."""
         if tags not in self._debuts_by_tag:
-            debuts = np.full(len(tags), NEVER, np.int32)
-            debuts[: len(self.debuts)] = self.debuts
-            self._debuts_by_tag[tags] = _grouped(tags.values, np.repeat(debuts, tags.lengths))
+            pages, offsets = self.pages[self.debuts], tags.offsets.astype(np.int32)
+            index = _grouped(self.debuts, tags.values, offsets[pages], offsets[pages + 1])
+            self._debuts_by_tag[tags] = index
         return self._debuts_by_tag[tags]
 
 
-def _grouped(groups: Array, ticks: Array) -> Ragged:
-    """Row `g` is the ticks of group `g`, ascending."""
-    keys = groups.astype(np.int64)
-    keys <<= 32
-    keys |= ticks
-    keys.sort()
-    ticks = keys.astype(np.int32)
-    keys >>= 32
-    return Ragged.from_lengths(np.bincount(keys), ticks)
+def _grouped(ticks: Array, groups: Array, starts: Array, stops: Array) -> Ragged:
+    """Row `g` is the ticks in group `g`. Each tick's groups are a span of `groups`."""
+    offsets = np.zeros(groups.max(initial=0) + 3, np.int32)
+    values = np.empty(stops.sum() - starts.sum(), np.int32)
+    _counting_sort(ticks, groups, starts, stops, offsets, values)
+    return Ragged(offsets[:-1].astype(np.int64), values)
+
+
+@kernel
+def _counting_sort(
+    ticks: Array, groups: Array, starts: Array, stops: Array, offsets: Array, values: Array
+) -> None:
+    # One kind of random access per loop lets the processor overlap them, which halves the time.
+    size = 0
+    for at in range(len(ticks)):
+        for cell in range(starts[at], stops[at]):
+            values[size] = groups[cell]
+            size += 1
+    places = values.copy()
+    for group in places:
+        offsets[group + 2] += 1
+    for group in range(1, len(offsets)):
+        offsets[group] += offsets[group - 1]
+    for cell in range(size):
+        group = places[cell] + 1
+        places[cell] = offsets[group]
+        offsets[group] += 1
+    size = 0
+    for at in range(len(ticks)):
+        for _ in range(starts[at], stops[at]):
+            values[places[size]] = ticks[at]
+            size += 1
 
 
 def below(rows: Ragged, keys: Array, limits: Array) -> tuple[Array, Array]:

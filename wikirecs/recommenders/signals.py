@@ -17,7 +17,7 @@ from wikirecs.visits import Visits
 T = TypeVar("T")
 
 # Queries at a time: few enough for their working arrays to stay near the processor.
-PART = 128
+PART = 256
 
 
 @dataclass(frozen=True, eq=False)

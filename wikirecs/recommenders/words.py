@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from wikirecs.kernel import kernel
+from wikirecs.machine import in_chunks
 from wikirecs.ragged import Array, Ragged
 from wikirecs.visits import Catalogue
 
@@ -20,16 +21,23 @@ def words_of(catalogue: Catalogue) -> Ragged:
     Words are numbered in the order of their hashes, so other titles never change which of two
     comes first.
     """
+    titles = catalogue.pages["name"]
+    parts = in_chunks(lambda start, stop: _hashed(titles[start:stop]), len(titles), 1 << 14)
+    encoded = pa.chunked_array([part.values for part in parts]).dictionary_encode().combine_chunks()
+    numbers = np.argsort(np.argsort(encoded.dictionary.to_numpy())).astype(np.int32)
+    lengths = np.concatenate([part.lengths for part in parts])
+    return Ragged.from_lengths(lengths, numbers[encoded.indices.to_numpy()])
+
+
+def _hashed(titles: pa.ChunkedArray) -> Ragged:
     import pyarrow.compute as pc
 
-    titles = pc.utf8_lower(catalogue.pages["name"].cast(pa.large_string()).fill_null(""))
-    _, bounds, text = titles.combine_chunks().buffers()
-    starts = np.frombuffer(bounds, np.int64, len(titles) + 1).copy()
+    lower = pc.utf8_lower(titles.cast(pa.string()).fill_null("")).combine_chunks()
+    _, bounds, text = lower.buffers()
+    starts = np.frombuffer(bounds, np.int32, len(lower) + 1).astype(np.int64)
     offsets, hashes = np.zeros_like(starts), np.empty(starts[-1], np.int64)
     _hash_words(np.frombuffer(text or b"", np.uint8).copy(), starts, offsets, hashes, STEM)
-    encoded = pa.array(hashes[: offsets[-1]]).dictionary_encode()
-    numbers = np.argsort(np.argsort(encoded.dictionary.to_numpy())).astype(np.int32)
-    return Ragged(offsets, numbers[encoded.indices.to_numpy()])
+    return Ragged(offsets, hashes[: offsets[-1]].copy())
 
 
 @kernel
@@ -39,7 +47,7 @@ def _hash_words(text: Array, starts: Array, offsets: Array, hashes: Array, stem:
     for title in range(len(starts) - 1):
         at, stop, word, letters = starts[title], starts[title + 1], 0, 0
         while at < stop:
-            lead = code = np.int64(text[at])
+            lead = code = int(np.int64(text[at]))
             at += 1
             while at < stop and text[at] & 0xC0 == 0x80:
                 code = code << 8 | text[at]

@@ -38,7 +38,8 @@ class Candidates(NamedTuple):
         of = self.features
         hints = of["title_lately"] + of["walk"] + of["transitions"] + of["trend"] / 100
         habit = (of["by_hours"] + of["by_steps"]) / 2
-        return np.log(np.where(self.is_new, 1e-4 + hints / 100, habit))
+        prior: Array = np.log(np.where(self.is_new, 1e-4 + hints / 100, habit))
+        return prior
 
 
 def gather(batch: Batch) -> Candidates:

@@ -135,6 +135,7 @@ class Habits:
     def _lead(self, values: Array) -> Array:
         """Each page's value, over the best of its history's apart from the current page."""
         pages, best = self.seen.pages, np.full(len(self.history), 1e-30)
-        values = values * (pages.positions > 0.0).astype(float)
+        values = np.where(pages.positions, values, 0.0)
         np.maximum.at(best, pages.owners, values)
-        return np.divide(values, best[pages.owners])
+        lead: Array = values / best[pages.owners]
+        return lead

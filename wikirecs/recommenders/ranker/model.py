@@ -1,5 +1,6 @@
 """Discovery and resurfacing in one list."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from typing import ClassVar
@@ -21,6 +22,7 @@ from wikirecs.recommenders.ranker.lessons import replay
 from wikirecs.recommenders.ranker.trees import Trees
 from wikirecs.recommenders.signals import Sums, in_parts
 from wikirecs.recommenders.trending import fill_with_latest
+from wikirecs.recommenders.words import words_of
 from wikirecs.splits.settings import Moment
 from wikirecs.visits import Visits
 
@@ -90,7 +92,11 @@ class Ranker(ArrayRecommender):
     def _odds(self, batch: Batch) -> Sums:
         """The best k seen pages and the best k new ones, which hold the list of any balance."""
         if not self._last_scored or self._last_scored[0] is not batch:
-            parts = in_parts(self._score, self._with_view(batch))
+            viewed = self._with_view(batch)
+            with ThreadPoolExecutor(1) as pool:  # These two are most of the wait for a first list.
+                pool.submit(words_of, batch.catalogue)
+                viewed.view.prepare()
+            parts = in_parts(self._score, viewed)
             values = np.concatenate([part.values for part in parts])
             self._last_scored = batch, Sums(Ragged.stack([part.keys for part in parts]), values)
         return self._last_scored[1]
