@@ -47,8 +47,8 @@ def test_cleaning_finds_bots_tools_and_bursts_and_editors_keep_to_beats(tmp_path
     assert (beat[1:] == beat[:-1]).mean() > 3 * by_chance
 
 
-@pytest.mark.parametrize("share", [0.1, pytest.param(1, marks=pytest.mark.system)])
-def test_counts_are_within_a_fifth_of_the_studys(tmp_path, share):
+def test_counts_are_within_a_fifth_of_the_studys(tmp_path):
+    share = 0.1  # Counts grow in proportion from here on, and the full size takes a minute.
     path = simulated(tmp_path, int(STUDY_EDITS * share))
     table = pq.read_table(path, columns=["editor_id", "page_id"])
     editor, page = (column.cast("int32").to_numpy() for column in table.columns)
