@@ -42,8 +42,8 @@ class RankerSettings(settings.Settings):
     learn_before: Moment = Field(
         "", description="Learn only from visits before this moment. Empty means all the fit data."
     )
-    queries: int = Field(12_000, ge=1, description="At most about this many visits to learn from.")
-    trees: int = Field(120, ge=1, le=10_000, description="Rounds of boosting.")
+    queries: int = Field(16_000, ge=1, description="At most about this many visits to learn from.")
+    trees: int = Field(200, ge=1, le=10_000, description="Rounds of boosting.")
     learning_rate: float = Field(0.1, gt=0, le=1, description="How far each round moves.")
     seed: int = Field(0, ge=0, description="Seeds the sampling of visits, pages and features.")
 
@@ -54,7 +54,7 @@ class Ranker(ArrayRecommender):
     Settings = RankerSettings
     settings: RankerSettings
     search: ClassVar = {
-        "trees": [60, 120, 240],
+        "trees": [100, 200, 400],
         "learning_rate": [0.05, 0.1],
         "discovery": [0, 1, 2],
     }
