@@ -1,5 +1,6 @@
 """The store: finding outputs, and building each of them exactly once."""
 
+import errno
 import logging
 import re
 import shutil
@@ -18,6 +19,7 @@ from data_lake.outputs import MANIFEST, Manifest, Output, Recipe, describe_files
 
 FORMAT = 1
 _FORMAT_FILE = "lake-format"
+_FULL = 1 << 16
 _VERSION = re.compile(r"[0-9a-f]{16}")
 
 log = logging.getLogger("wikirecs.lake")
@@ -164,6 +166,11 @@ class Lake:
         folder.mkdir(parents=True)
         try:
             yield folder
+        except Exception as error:
+            # Each library has its own way of saying this, or of not saying it.
+            if shutil.disk_usage(folder).free < _FULL:
+                raise OSError(errno.ENOSPC, "No space left on device") from error
+            raise
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -21,9 +21,9 @@ def publish(lake: Lake, record: Record) -> None:
             "scores",
             text.totals(scores.facts["log"]),
             *map(tables.escaped, wording.verdict(results)),
+            _main_plot(results),
             *map(tables.as_markdown, tables.tables(results)),
             tables.escaped(tables.legend(results)),
-            _main_plot(results),
             f"The report is at {tables.escaped(str(report.path))}/report.html" if report else "",
         )
     if findings := outcome.findings_of(lake, record):

@@ -48,10 +48,10 @@ def tune(settings: Experiment = _DEFAULTS) -> None:
 
 
 def _job(kind: str, settings: Experiment, refresh: bool = False) -> Job:
-    job = job_of(kind, Options(refresh=refresh), **settings.changes())
+    simulated = settings.is_simulated
+    job = job_of(kind, Options(refresh=refresh), **settings.changes() | {"simulate": simulated})
     # Like the demo, a simulated run must not displace a real latest run.
-    simulated = kind == "run" and settings.simulate and not (settings.is_live or settings.snapshot)
-    return replace(job, kind="demo") if simulated else job
+    return replace(job, kind="demo") if simulated and kind == "run" else job
 
 
 def _stage(kind: str) -> Flow[..., None]:
@@ -67,7 +67,7 @@ def _stage(kind: str) -> Flow[..., None]:
         conduct(job_of(kind, options, force), execute)
 
     stage.__name__ = kind  # Prefect finds a deployed flow again by its module and this name.
-    return flow(stage, name=f"wikirecs-{kind}", description=STAGE_SUMMARIES[kind], **FLOW_OPTIONS)
+    return Flow(stage, f"wikirecs-{kind}", description=STAGE_SUMMARIES[kind], **FLOW_OPTIONS)
 
 
 crawl, clean, split, fit, score, report = STAGES = tuple(map(_stage, STAGE_SUMMARIES))

@@ -7,12 +7,19 @@ from typing import Any
 from data_lake import runs
 from data_lake.lake import Lake
 from flows.options import STAGE_SUMMARIES, Options
-from pipeline_config.experiment import Experiment
-from pipeline_config.loading import NO_SOURCE, experiment_of, merged, read_assignments, read_config
+from pipeline_config.experiment import Experiment, Origin
+from pipeline_config.loading import (
+    NO_SOURCE,
+    experiment_of,
+    merged,
+    read_assignments,
+    read_config,
+    with_models,
+)
 from wikirecs.errors import InputError
 
 STAGES = tuple(STAGE_SUMMARIES)
-_SOURCE = ("simulate", "snapshot", "inputs", "source", "crawl", "simulator")
+_SOURCE = tuple(Origin.model_fields)
 # What one run was asked to do besides, and the next is not.
 _ONCE = {"test": False, "lists": [], "audit": False}
 
@@ -69,8 +76,8 @@ def job_of(kind: str, options: Options, force: bool = False, **fixed: Any) -> Jo
     inherited = merged(base.settings, {"name": ""}, {} if kind in STAGES else _ONCE)
     if options.config:
         inherited = {name: inherited[name] for name in _SOURCE if name in inherited}
-    if "models" in typed and inherited.get("score", {}).get("reference") not in typed["models"]:
-        inherited = merged(inherited, {"score": {"reference": ""}})
+    if isinstance(typed.get("models"), list):
+        inherited = with_models(inherited, typed["models"])
     experiment = experiment_of(inherited, config, typed)
     # A whole run looks at its source again. All else works on what the base run stored.
     keeps = kind not in ("run", "nightly", "crawl")

@@ -47,9 +47,8 @@ def findings_of(lake: Lake, record: runs.Record) -> list[Row]:
 def failure_of(lake: Lake, record: runs.Record) -> str:
     """Why a run that reached its end counts as failed, if it does."""
     leaky = dict.fromkeys(row["subject"] for row in findings_of(lake, record) if row["faults"])
-    return " ".join(
-        filter(None, [record.error, leaky and f"The audit failed for {', '.join(leaky)}."])
-    )
+    audit = f"The audit failed for {', '.join(leaky)}." if leaky else ""
+    return f"{record.error} {audit}".strip()
 
 
 def summary(lake: Lake, record: runs.Record) -> dict[str, Any]:

@@ -84,7 +84,7 @@ def conduct(job: Job, execute: Execute, done: Callable[[Record], None] = lambda 
 
 
 def _cluster(address: str, stack: ExitStack) -> Any:
-    from prefect_dask import DaskTaskRunner
+    from prefect_dask.task_runners import DaskTaskRunner
 
     runner = stack.enter_context(DaskTaskRunner(address=address, client_kwargs={"timeout": 10}))
     try:
@@ -114,7 +114,7 @@ class _Prefect:
             cache_policy=NO_CACHE,
             persist_result=False,
         )
-        parameters = {"task": task, "args": args, "label": label}
+        parameters: dict[str, Any] = {"task": task, "args": args, "label": label}
         if spread and self.cluster:
             return self.cluster.submit(wrapped, parameters)
         return wrapped.submit(**parameters)
@@ -144,7 +144,8 @@ def _progress_artifact(
     terminal: progress.Display | None, description: str, total: float
 ) -> Iterator[progress.Advance]:
     """A bar on the run's page, for work that lasts more than a few seconds."""
-    done, shown, artifact = 0.0, time.monotonic(), None
+    done, shown = 0.0, time.monotonic()
+    artifact: Any = None
 
     with ExitStack() as stack:
         also = stack.enter_context(terminal(description, total)) if terminal else None

@@ -64,7 +64,7 @@ def _tune(run: Run, snapshots: Any, lineup: Lineup, name: str, space: Any) -> di
             log.info("%s %s: %s", name, choice or "as set", wording.number(value))
         return [sign * value for value in values]
 
-    trials = [
+    trials: list[dict[str, Any]] = [
         {"settings": t.choice, "value": sign * t.merit} for t in search(settings.tune, space, judge)
     ]
     best = max(trials, key=lambda t: sign * t["value"])

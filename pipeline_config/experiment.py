@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from wikirecs.method import Method
-from wikirecs.settings import Settings
+from wikirecs.settings import Settings, table
 from wikirecs.simulator import SimulatorSettings
 from wikirecs.sources.api.settings import CrawlSettings
 from wikirecs.sources.settings import SourceSettings
@@ -22,26 +22,35 @@ class ClusterSettings(Settings):
     shards: int = Field(2, ge=1, description="Into how many tasks a model's queries are divided.")
 
 
-class Experiment(Method):
-    """Where the edits come from, and what is done with them."""
+class Origin(Settings):
+    """Where the edits come from."""
 
+    source: SourceSettings = table(SourceSettings, "source")
+    crawl: CrawlSettings = table(CrawlSettings, "crawl")
     simulate: bool = Field(False, description="Use a simulated wiki if no other source is named.")
+    simulator: SimulatorSettings = table(SimulatorSettings, "simulator")
     snapshot: str = Field("", description="Start from this frozen snapshot's name or version.")
     inputs: list[str] = Field(
         [], description="Start from these stored versions of edits, or of visits."
     )
+
+
+class Experiment(Method, Origin):
+    """Where the edits come from, and what is done with them."""
+
     name: str = Field(
         "", pattern=r"^(\w[\w.-]{0,99})?$",
         description="Give the snapshot this name, which also keeps it from being removed.",
     )  # fmt: skip
     lists: list[str] = Field([], description="Files of lists made elsewhere, to score as well.")
     audit: bool = Field(False, description="Also refit on changed futures, to look for leaks.")
-    source: SourceSettings = Field(default_factory=SourceSettings)
-    crawl: CrawlSettings = Field(default_factory=CrawlSettings)
-    simulator: SimulatorSettings = Field(default_factory=SimulatorSettings)
-    tune: TuneSettings = Field(default_factory=TuneSettings)
-    nightly: NightlySettings = Field(default_factory=NightlySettings)
-    cluster: ClusterSettings = Field(default_factory=ClusterSettings)
+    tune: TuneSettings = table(TuneSettings, "tune")
+    nightly: NightlySettings = table(NightlySettings, "nightly")
+    cluster: ClusterSettings = table(ClusterSettings, "cluster")
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.simulate and not (self.is_live or self.snapshot or self.inputs)
 
     @property
     def is_live(self) -> bool:

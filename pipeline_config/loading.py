@@ -66,6 +66,19 @@ def merged(*layers: Mapping[str, Any]) -> Values:
     return values
 
 
+def with_models(earlier: Values, models: list[str]) -> Values:
+    """An earlier run's settings for other models, so that nothing refers to one that has gone."""
+    classes = {
+        name.rpartition(":")[2].removesuffix("_filtered"): name.removesuffix("_filtered")
+        for name in earlier.get("models", ())
+        if ":" in name
+    }
+    tables = {name: {"class": reference} for name, reference in classes.items()}
+    reference = earlier.get("score", {}).get("reference", "")
+    score = {"reference": reference if reference in models else ""}
+    return merged({"model": tables}, earlier, {"models": models, "score": score})
+
+
 def experiment_of(*layers: Mapping[str, Any]) -> Experiment:
     """Checked in full, so that a mistake is found before any work starts."""
     experiment = validated(Experiment, anchored(merged(*layers), Path.cwd()))

@@ -1,13 +1,17 @@
 """What tests share: outside data, and small logs."""
 
 import os
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
 from wikirecs.clock import HOUR
+from wikirecs.simulator import SimulatorSettings, simulate
 from wikirecs.visits import Catalogue, Visits
 
 ROOT = Path(__file__).parent.parent
@@ -44,3 +48,28 @@ def visits_of(*histories):
 
 def letters(lists):
     return ["".join(chr(97 + page) for page in row) for row in lists]
+
+
+@cache
+def _simulated(edits):
+    with TemporaryDirectory() as folder:
+        simulate(SimulatorSettings(edits=edits), Path(folder) / "edits.parquet")
+        frame = pd.read_parquet(Path(folder) / "edits.parquet")
+    frame = frame.rename(columns={"editor": "user", "page": "title", "revision": "revid"})
+    return frame[["user", "title", "timestamp", "revid"]].sort_values(["timestamp", "revid"])
+
+
+def simulated_frame(edits=6000):
+    """A year of simulated edits, in the columns of the real log."""
+    return _simulated(edits).copy()
+
+
+def frame_of(**histories):
+    """`frame_of(A="ab.c")`: A edits a, b and c on days 1, 2 and 4 of 2020."""
+    rows = [
+        (editor, page, pd.Timestamp("2020-01-01", tz="UTC") + pd.Timedelta(days=day))
+        for editor, pages in histories.items()
+        for day, page in enumerate(pages)
+        if page != "."
+    ]
+    return pd.DataFrame(rows, columns=["user", "title", "timestamp"])

@@ -60,10 +60,12 @@ class Asker:
         own = own.take(np.diff(page, prepend=-1) != 0)
         if len(own):  # A very active editor's latest edits do not reach back as far as the log.
             older = everyone.take((everyone.editor == editor) & (everyone.time < own.time[0]))
-            columns = (
-                np.append(getattr(older, c), getattr(own, c)) for c in ("editor", "page", "time")
+            own = Visits(
+                np.append(older.editor, own.editor),
+                np.append(older.page, own.page),
+                np.append(older.time, own.time),
+                catalogue,
             )
-            own = Visits(*columns, catalogue)  # type: ignore[call-arg]
         return Asker(own, editor, everyone, max(now, int(time.max(initial=0)) + 1))
 
     def batch(self, k: int) -> Batch:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -26,11 +27,12 @@ def audit_split(split: Split) -> list[Row]:
     rows = _sampled(split)
     findings = [_finding("the split", check, count, None) for check, count in split_faults(split)]
     for change, changed, blind in _changes(split, rows):
-        moved = _differs(*(s.batch(rows, 0).history for s in (split, changed)))
+        before, after = split.batch(rows, 0), changed.batch(rows, 0)
+        moved = _differs(before.history, after.history)
         moved |= not np.array_equal(split.fit.page, changed.fit.page)
-        views = [s.batch(rows, 0).view for s in (split, changed)]
         newest = np.flatnonzero(blind)[split.queries.moment[rows][blind].argmax()]
-        moved[newest] |= not np.array_equal(*(view.before(newest).page for view in views))
+        shown = before.view.before(newest).page, after.view.before(newest).page
+        moved[newest] |= not np.array_equal(*shown)
         findings.append(_finding("the split", change, moved[blind].sum(), blind.sum()))
     return findings
 
@@ -45,7 +47,7 @@ def audit_model(model: Model, variants: Sequence[Variant], split: Split, k: int)
         return list(rank(recommender, of, k, variants, rows).values())
 
     def moved(of: Split) -> Array:
-        return np.any([_differs(*pair) for pair in zip(original, lists(of), strict=True)], axis=0)
+        return reduce(np.logical_or, map(_differs, original, lists(of)))
 
     try:
         original = lists(split)

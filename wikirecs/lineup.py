@@ -20,6 +20,7 @@ from wikirecs.settings import validated
 from wikirecs.splits.split import Split
 
 _FILTERED = "_filtered"
+_BUILT_IN = (*RECOMMENDERS, "interleaved")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Lineup:
         names: Sequence[str | Recommender], tables: Mapping[str, Mapping[str, Any]] | None = None
     ) -> "Lineup":
         """`tables` holds each model's settings and, for one that is not built in, its `class`."""
-        lineup = Lineup({}, {})
+        lineup, tables = Lineup({}, {}), tables or {}
         for name in names:
             if isinstance(name, Recommender):
                 label = type(name).__name__
@@ -65,7 +66,13 @@ class Lineup:
                 lineup.models[label] = Model(label, name)
                 lineup.contenders[label] = (Member(label, "plain"),)
             else:
-                lineup.contenders[name.rpartition(":")[2]] = lineup._members(name, tables or {})
+                lineup.contenders[name.rpartition(":")[2]] = lineup._members(name, tables)
+        for name, table in tables.items():
+            if name not in (known := [*_BUILT_IN, *lineup.models]) and "class" not in table:
+                raise InputError(
+                    f"[model.{name}] sets no model of the run, and has no `class` to define one. "
+                    f"{suggest(name, known)}"
+                )
         return lineup
 
     def _members(
@@ -75,7 +82,8 @@ class Lineup:
         variant: Variant = "plain" if source == name else "filtered"
         label = source.rpartition(":")[2]
         settings = dict(tables.get(label, {}))
-        source = str(settings.pop("class", source))
+        defined = str(settings.pop("class", source))
+        source = source if ":" in source else defined
         if source == "interleaved":
             if nested:
                 raise InputError(f"{name} is itself interleaved. List its models in `of` instead.")
@@ -85,7 +93,7 @@ class Lineup:
                 m._replace(variant=variant) if name.endswith(_FILTERED) else m for m in members
             )
         if source not in RECOMMENDERS and ":" not in source:
-            known = list(dict.fromkeys([*RECOMMENDERS, "interleaved", *tables]))
+            known = list(dict.fromkeys([*_BUILT_IN, *tables]))
             raise InputError(
                 f"There is no model {source!r}. {suggest(source, known)} "
                 "Name one of your own as path/to/file.py:ClassName."

@@ -10,7 +10,7 @@ from wikirecs.lineup import Lineup
 from wikirecs.recommenders import RECOMMENDERS
 from wikirecs.recommenders.base import Recommender
 from wikirecs.scoring.settings import ScoreSettings
-from wikirecs.settings import Settings
+from wikirecs.settings import Settings, table
 from wikirecs.splits.settings import SplitSettings
 from wikirecs.splits.snapshot import SplitName
 
@@ -27,7 +27,7 @@ class _OwnTables(Settings):
 
 _KINDS = {name: kind.Settings for name, kind in RECOMMENDERS.items() if kind.Settings.model_fields}
 _TABLES: dict[str, Any] = {
-    name: (kind, Field(default_factory=kind, title=name))
+    name: (kind, table(kind, name))
     for name, kind in (_KINDS | {"interleaved": InterleavedSettings}).items()
 }
 ModelSettings = create_model(
@@ -47,16 +47,16 @@ class Method(Settings):
         "ignore time, `popularity`, `bm25` and `als`.",
     )
     test: bool = Field(False, description="Score test, with models fitted on train and dev.")
+    clean: CleanSettings = table(CleanSettings, "clean")
+    split: SplitSettings = table(SplitSettings, "split")
+    score: ScoreSettings = table(ScoreSettings, "score")
     article_url: str = Field(
         "https://en.wikipedia.org/wiki/$1",
         pattern=r"^(https?://\S*\$1\S*)?$",
         description="Where titles link to, when a wiki's log doesn't say which wiki it is from. "
         "`$1` stands for the title. Empty means no links.",
     )
-    clean: CleanSettings = Field(default_factory=CleanSettings)
-    split: SplitSettings = Field(default_factory=SplitSettings)
-    model: ModelSettings = Field(default_factory=ModelSettings)  # type: ignore[valid-type]
-    score: ScoreSettings = Field(default_factory=ScoreSettings)
+    model: ModelSettings = table(ModelSettings, "model")  # type: ignore[valid-type]
 
     @property
     def on(self) -> SplitName:

@@ -107,7 +107,7 @@ def _queries(table: pa.Table, split: Split, exported: Array) -> Array:
     editor = (
         numbers_of(table["editor"], catalogue.editors) if "editor" in table.column_names else None
     )
-    if "query" not in table.column_names:
+    if editor is not None and "query" not in table.column_names:
         by_editor = np.full(catalogue.n_editors + 1, -1)
         by_editor[queries.editor[exported]] = np.flatnonzero(exported)
         return np.take(by_editor, editor)

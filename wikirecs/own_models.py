@@ -27,6 +27,8 @@ def load_class(reference: str) -> type[Recommender]:
     found = _run(path, path.read_bytes()).get(name)
     if not (isinstance(found, type) and issubclass(found, Recommender)):
         raise InputError(f"{path} has no class {name} that extends wikirecs.Recommender.")
+    if found.__abstractmethods__:
+        raise InputError(f"{name} must define {', '.join(sorted(found.__abstractmethods__))}.")
     return found
 
 

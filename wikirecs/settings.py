@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from wikirecs.errors import InputError, suggest
 
@@ -20,6 +20,11 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
+def table(kind: type[S], name: str) -> S:
+    """A field that holds a table of further settings."""
+    return Field(default_factory=kind, title=name)
+
+
 def validated(kind: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
     """Settings from plain values, or one message about the first that is wrong."""
     try:
@@ -29,10 +34,10 @@ def validated(kind: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
     path = [str(step) for step in error["loc"]]
     name = ".".join(filter(None, [prefix, *path]))
     if error["type"] == "extra_forbidden":
-        table: Any = kind
+        owner: Any = kind
         for step in path[:-1]:
-            table = table.model_fields[step].annotation
-        raise InputError(f"There is no setting {name}. {suggest(path[-1], table.model_fields)}")
+            owner = owner.model_fields[step].annotation
+        raise InputError(f"There is no setting {name}. {suggest(path[-1], owner.model_fields)}")
     given = "" if isinstance(error["input"], Mapping) else f" = {error['input']!r}"
     cause = error["msg"].removeprefix("Value error, ").rstrip(".")
     raise InputError(f"Bad setting{name and ' '}{name}{given}: {cause[0].lower()}{cause[1:]}.")

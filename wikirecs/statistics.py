@@ -50,7 +50,7 @@ class Sample:
 
     @cached_property
     def _shares(self) -> Array:
-        return np.divide(self.weight, self.weight.sum())
+        return self.weight / float(self.weight.sum())
 
     @cached_property
     def editors(self) -> int:
@@ -74,7 +74,24 @@ class Sample:
 
     def share(self, values: Array) -> Estimate:
         """The mean of values between 0 and 1."""
-        return self.bounded(self.mean(values), self.variance(values))
+        variance = max(self.variance(values), self._pooled_variance(values))
+        return self.bounded(self.mean(values), variance)
+
+    def _pooled_variance(self, values: Array) -> float:
+        """Of the mean, if every editor's observations varied and went together alike.
+
+        When hits are rare, the editors who weigh most often have none, and so look too steady.
+        """
+        shares, deviations = self._shares, values - self.mean(values)
+        editor = self._per_editor(1)
+        pairs = editor**2 - self._per_editor(shares)
+        products = self._per_editor(deviations) ** 2 - self._per_editor(shares * deviations**2)
+        several = pairs > 1e-9 * editor**2
+        covariance = 0.0
+        if several.any():
+            covariance = np.average(products[several] / pairs[several], weights=editor[several])
+        alone = self.mean(deviations**2) * np.square(shares).sum()
+        return float(alone + max(covariance, 0) * pairs.sum())
 
     def bounded(self, value: float, variance: float) -> Estimate:
         """Wilson's interval, at the number of coin flips that would have this variance.

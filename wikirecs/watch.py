@@ -32,7 +32,7 @@ class NightlySettings(Settings):
     cron: str = Field("0 3 * * *", description="When `serve` starts it.")
     timezone: str = Field("UTC", description="The time zone of `cron`, such as Europe/Zurich.")
     keep: int = Field(
-        3, ge=1,
+        3, ge=2,
         description="Keep the snapshots, models, lists and reports of this many nights. Older "
         "ones go if they are unnamed and can be rebuilt exactly.",
     )  # fmt: skip

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from data_lake import runs
 from data_lake.lake import Lake
+from data_lake.outputs import Output
 from flows import outcome
 from flows.options import Which
 from flows.terminal import columns, say, say_json
@@ -15,7 +16,7 @@ from wikirecs.errors import InputError, suggest
 from wikirecs.scoring import comparisons, wording
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.outcomes import Outcomes
-from wikirecs.scoring.results import Results, select
+from wikirecs.scoring.results import Results, Row, select
 
 
 def compare(ids: Sequence[str], reference: str, ab: Path | None, which: Which) -> None:
@@ -60,7 +61,9 @@ def compare(ids: Sequence[str], reference: str, ab: Path | None, which: Which) -
 def _together(scored: dict[str, Scored]) -> Scored:
     """All the runs' contenders as one run's. A name that means two things gets its run's id."""
     (first_id, first), *_ = scored.items()
-    contenders, inputs, versions = [], {}, {}
+    contenders = []
+    inputs: dict[str, Output] = {}
+    versions: dict[str, list[str]] = {}
     for run, one in scored.items():
         same = [s.content for s in one.snapshots] == [s.content for s in first.snapshots]
         if not same or one.settings["on"] != first.settings["on"]:
@@ -90,7 +93,7 @@ def _together(scored: dict[str, Scored]) -> Scored:
 
 
 def _against_ab_tests(lake: Lake, default: runs.Record, path: Path, as_json: bool) -> None:
-    rows = []
+    rows: list[Row] = []
     for test in ab_tests.read_tests(path):
         record = runs.find(lake, test.run) if test.run else default
         results = Results.load(outcome.scores_of(lake, record).path)

@@ -21,11 +21,11 @@ _SHOWN_INPUTS = 12
 def list_all(where: Where) -> None:
     lake = Lake.open(where.lake_path, create=False)
     names, latest = runs.names(lake), runs.latest(lake)
-    outputs = [
+    outputs: list[dict[str, Any]] = [
         _brief(output) | {"names": [name for name, keys in names.items() if output.key in keys]}
         for output in lake.outputs()
     ]
-    history = [
+    history: list[dict[str, Any]] = [
         {"run": r.id, "kind": r.kind, "error": r.error, "latest": r == latest}
         for r in runs.history(lake)
     ]

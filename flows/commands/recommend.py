@@ -12,7 +12,7 @@ from flows import outcome
 from flows.options import Which
 from flows.terminal import printable, say, say_json
 from pipeline_config.experiment import Experiment
-from pipeline_config.loading import experiment_of
+from pipeline_config.loading import experiment_of, with_models
 from tasks.advise import Advice, advise
 from tasks.split import open_split
 from wikirecs.advice import Asker, find_editor
@@ -56,8 +56,9 @@ def setting_of(
     lake: Lake, record: runs.Record, models: str, crawl: Mapping[str, str] | None = None
 ) -> tuple[Experiment, Built, Lineup]:
     """A run's settings, its newest snapshot, and the models asked for or else its own."""
-    names = {"models": [name.strip() for name in models.split(",")]} if models else {}
-    settings = experiment_of(record.settings, names, {"crawl": crawl or {}})
+    names = [name.strip() for name in models.split(",") if name.strip()]
+    earlier = with_models(record.settings, names) if names else record.settings
+    settings = experiment_of(earlier, {"crawl": crawl or {}})
     snapshot = runs.require(lake, outcome.keys_of(record, "split")[-1])
     return settings, Built(snapshot, True, 0), settings.lineup(snapshot.facts["ordered"])
 

@@ -18,7 +18,7 @@ def precision(hits: Hits) -> Array:
 
 def f1(hits: Hits) -> Array:
     """2 · precision · recall / (precision + recall), which is 2 · hits / (k + targets)"""
-    return np.divide(2 * hits.count, hits.k + hits.ranks.lengths)
+    return np.divide(hits.count, np.add(hits.ranks.lengths, hits.k) / 2)
 
 
 def reciprocal_rank(hits: Hits) -> Array:
@@ -37,7 +37,8 @@ def ndcg(hits: Hits) -> Array:
     ideal_rank = hits.place(-gain)
     ideal = hits.total(gain * (ideal_rank <= hits.k) / np.log2(ideal_rank + 1))
     achieved = hits.total(gain / np.log2(hits.rank + 1))
-    return np.divide(achieved, ideal, out=np.zeros(len(ideal)), where=ideal > 0)
+    ideal[ideal == 0] = 1
+    return np.divide(achieved, ideal)
 
 
 def gains(hits: Hits) -> Array:

@@ -44,7 +44,7 @@ class RatingRecommender(ArrayRecommender):
 
     def predict(self, batch: Batch, pages: Ragged) -> Array:
         guesses = (self._guesses(batch, i)[self._columns(row)] for i, row in enumerate(pages))
-        return np.clip(np.concatenate(list(guesses)), self.scale[0], self.scale[2])
+        return np.concatenate(list(guesses)).clip(self.scale[0], self.scale[2])
 
     def recommend(self, batch: Batch) -> Ragged:
         def best(query: int) -> Array:

@@ -48,8 +48,8 @@ class _Neighbours(RatingRecommender):
         left, self.bias = ratings - self.mean, np.zeros(size)
         raters = np.bincount(rows.values, minlength=size)
         for _ in range(_BIAS_ROUNDS):
-            own = np.bincount(rows.owners, left - self.bias[rows.values], len(rows))
-            own = (own / (rows.lengths + shrinkage))[rows.owners]
+            sums = np.bincount(rows.owners, left - self.bias[rows.values], len(rows))
+            own = (sums / (rows.lengths + shrinkage))[rows.owners]
             self.bias = np.bincount(rows.values, left - own, size) / (raters + shrinkage)
         # Only editors with ratings get a row, so that those who come later change nothing.
         self.offsets, self.columns = np.unique(rows.offsets), rows.values
@@ -67,7 +67,7 @@ class _Neighbours(RatingRecommender):
             self.settings.neighbours,
             self.settings.damping,
         )
-        return np.add(self.mean + own + self.bias, pull)
+        return self.bias + pull + float(self.mean + own)
 
     @cached_property
     def _by_editor(self) -> "csr_matrix":
@@ -116,7 +116,8 @@ class ItemNeighbours(_Neighbours):
 
 
 def _row_norms(matrix: "csr_matrix") -> Array:
-    return np.maximum(np.sqrt(np.asarray(matrix.power(2).sum(axis=1)).ravel()), 1e-12)
+    squares: Array = np.asarray(matrix.power(2).sum(axis=1)).ravel()
+    return np.sqrt(squares).clip(min=1e-12)
 
 
 @kernel

@@ -142,12 +142,17 @@ def as_text(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    header = ["Model", *(f"{column.group}: {column.label}" for column in table.columns)]
-    rows = [
-        [model, *(f"{cell.text} {cell.mark}".strip() for cell in cells)]
-        for model, cells in table.rows.items()
-    ]
-    return markdown([header, *rows])
+    """A table for each group of columns, since the Prefect UI is narrow."""
+    parts = []
+    for first, _ in table.groups:
+        own = [i for i, column in enumerate(table.columns) if column.group == first.group]
+        header = [first.group + (first.size and f" ({first.size})")]
+        rows = [header + [table.columns[i].label for i in own]]
+        rows += [
+            [m, *(f"{r[i].mark} {r[i].text}".strip() for i in own)] for m, r in table.rows.items()
+        ]
+        parts.append(markdown(rows))
+    return "\n\n".join(parts)
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:

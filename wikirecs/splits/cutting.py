@@ -74,7 +74,8 @@ class Cutting:
 
 def pairs_of(visits: Visits, rows: Array | slice = slice(None)) -> Array:
     """One number for each editor-page pair."""
-    return np.add(visits.editor[rows].astype(np.int64) << 32, visits.page[rows])
+    editors: Array = visits.editor[rows].astype(np.int64)
+    return np.add(editors << 32, visits.page[rows])
 
 
 def lots_within(groups: Array, random: np.random.Generator) -> Array:

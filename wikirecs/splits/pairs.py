@@ -56,6 +56,8 @@ def given(cutting: Cutting) -> Snapshot:
 
 def _leave_out(cutting: Cutting, hide: float) -> Snapshot:
     editors, pair = _pairs(cutting)
+    for_test: int | Array
+    for_both: int | Array
     if hide < 1:
         lots = cutting.random(2).permutation(len(editors))
         for_test = round(hide * len(lots))

@@ -1,0 +1,13 @@
+FROM python:3.13-slim
+
+# LightGBM needs OpenMP.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
+COPY . /source
+RUN pip install --no-cache-dir --constraint /source/constraints.txt /source && rm -rf /source
+
+RUN useradd --create-home wikirecs && install -d -o wikirecs /lake
+USER wikirecs
+WORKDIR /home/wikirecs
+ENV WIKIRECS_LAKE=/lake
+CMD ["wikirecs", "--help"]

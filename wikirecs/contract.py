@@ -1,0 +1,147 @@
+"""The contract that every recommender keeps. Model authors can run it on their own.
+
+```python
+@pytest.mark.parametrize("check", CHECKS)
+def test_my_model(check):
+    check(MyModel())
+```
+"""
+
+import os
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pyarrow as pa
+
+from wikirecs.advice import Asker
+from wikirecs.audit import audit_model
+from wikirecs.clock import HOUR
+from wikirecs.edits import SCHEMA
+from wikirecs.lineup import Model
+from wikirecs.ranking import Variant, ask, rank
+from wikirecs.recommenders.base import Recommender
+from wikirecs.splits import PROTOCOLS
+from wikirecs.splits.cutting import Cutting
+from wikirecs.splits.settings import SplitSettings
+from wikirecs.splits.split import Split
+from wikirecs.visits import Catalogue, Visits
+
+K = 5
+_BOTH: list[Variant] = ["plain", "filtered"]
+
+
+def gives_sound_lists_under_every_kind_of_protocol(model: Recommender) -> None:
+    """At most k distinct pages, none excluded and none that it could not know; and not nothing."""
+    for split in map(_split, ("time", "last", "window", "m_fold")):
+        assert any(_lists(_fitted(model, split), split)["plain"]), "every list is empty"
+
+
+def gives_the_same_lists_one_variant_at_a_time(model: Recommender) -> None:
+    fitted = _fitted(model)
+    for variant in _BOTH:
+        assert _lists(fitted, variants=[variant])[variant] == _lists(fitted)[variant]
+
+
+def ignores_batch_size_and_threads(model: Recommender) -> None:
+    with patch.dict(os.environ, WIKIRECS_THREADS="1"):
+        alone = _lists(_fitted(model), batch_size=1)
+    with patch.dict(os.environ, WIKIRECS_THREADS="2"):
+        assert _lists(_fitted(model)) == alone
+
+
+def saves_the_same_bytes_and_loads_them(model: Recommender) -> None:
+    """If it has `save` and `load`."""
+    if not hasattr(model, "save"):
+        return
+    with TemporaryDirectory() as first, TemporaryDirectory() as second:
+        fitted, loaded = _fitted(model), deepcopy(model)
+        saved = [_saved(fitted, Path(first)), _saved(_fitted(model), Path(second))]
+        assert saved[0] == saved[1], "two fits save different bytes"
+        assert not any(data.startswith(b"\x80") for data in saved[0].values()), "it saves a pickle"
+        loaded.load(Path(first))  # type: ignore[attr-defined]
+        assert _lists(loaded) == _lists(fitted)
+
+
+def copes_with_almost_no_data(model: Recommender) -> None:
+    split = _split("time", editors=2, visits=12)
+    _lists(_fitted(model, split), split)
+
+
+def answers_an_editor_from_outside_the_log(model: Recommender) -> None:
+    """Their history may be empty, and may hold pages that the log lacks."""
+    everyone, fitted = _split().snapshot.visits, _fitted(model)
+    now = int(everyone.time.max()) + HOUR
+    for titles in ([], ["Unheard of"], ["River 3", "Unheard of", "Castle 1", "River 6"]):
+        rows = [{"page": title, "timestamp": now + at} for at, title in enumerate(titles)]
+        asker = Asker.live(everyone, "Newcomer", pa.Table.from_pylist(rows, SCHEMA), now, False)
+        ask(fitted, asker.batch(K), _BOTH)
+
+
+def passes_the_audit(model: Recommender) -> None:
+    for split in map(_split, ("time", "last")):
+        findings = audit_model(Model("model", model), _BOTH, split, K)
+        assert not [finding for finding in findings if finding["faults"]], findings
+
+
+CHECKS: list[Callable[[Recommender], None]] = [
+    gives_sound_lists_under_every_kind_of_protocol,
+    gives_the_same_lists_one_variant_at_a_time,
+    ignores_batch_size_and_threads,
+    saves_the_same_bytes_and_loads_them,
+    copes_with_almost_no_data,
+    answers_an_editor_from_outside_the_log,
+    passes_the_audit,
+]
+
+
+@cache
+def _split(protocol: Any = "time", editors: int = 30, visits: int = 600) -> Split:
+    """A simulated log with titles and ratings, in which editors keep to one of three topics."""
+    random, pages = np.random.default_rng(0), 150
+    editor = np.sort(random.integers(editors, size=visits)).astype(np.int32)
+    page = (3 * (random.random(visits) ** 2 * pages // 3) + editor % 3).astype(np.int32)
+    page[::7] = random.integers(pages, size=len(page[::7]))
+    time = random.integers(1000, size=visits) * HOUR
+    names = {
+        "editors": [f"Editor {number}" for number in range(editors)],
+        "pages": [
+            f"{('River', 'Castle', 'Opera')[number % 3]} {number}" for number in range(pages)
+        ],
+    }
+    tables = {
+        n: pa.table({"id": pa.nulls(len(v), pa.string()), "name": v}) for n, v in names.items()
+    }
+    log = Visits(
+        editor,
+        page,
+        time[np.lexsort((time, editor))],
+        Catalogue(editors, pages, tables.__getitem__),
+    )
+    log = replace(log, rating=random.integers(1, 6, visits).astype(float))
+    settings = SplitSettings(protocol=protocol, without_history=True)
+    return Split(PROTOCOLS[protocol](Cutting(log, settings)), "dev")
+
+
+def _fitted(model: Recommender, split: Split | None = None) -> Recommender:
+    model = deepcopy(model)
+    model.fit((split or _split()).fit)
+    return model
+
+
+def _lists(
+    model: Recommender, split: Split | None = None, variants: list[Variant] = _BOTH, **more: Any
+) -> dict[str, list[list[int]]]:
+    lists = rank(model, split or _split(), K, variants, **more)
+    return {variant: pages.tolist() for variant, pages in lists.items()}
+
+
+def _saved(model: Any, folder: Path) -> dict[Path, bytes]:
+    model.save(folder)
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
