@@ -38,11 +38,13 @@ def boost(lessons: Lessons, trees: int, learning_rate: float, seed: int) -> Tree
         return Trees.of([])
     import lightgbm
 
-    query = Ragged.from_lengths(lessons.sizes, lessons.is_target).owners
+    rows = Ragged.from_lengths(lessons.sizes, lessons.is_target)
+    query = rows.owners
     weights = (lessons.weights / lessons.weights.mean())[query]
 
     def slopes(scores: Array, _: Any) -> tuple[Array, Array]:
-        odds = np.exp(scores + lessons.offsets)
+        scores = scores + lessons.offsets
+        odds = np.exp(scores - np.maximum.reduceat(scores, rows.offsets[:-1])[query])
         chances = odds / np.bincount(query, odds)[query]
         return weights * (chances - lessons.is_target), weights * chances * (1 - chances)
 

@@ -71,7 +71,7 @@ def gather(batch: Batch) -> Candidates:
     features = {name: np.append(values, -1)[place] for name, values in own.items()}
     features |= {name: values[pages.owners] for name, values in of_queries.items()}
     features |= {name: signal.at(pages) for name, signal in signals.items()}
-    features |= titles.features(pages, place < 0) | _activity(batch, pages)
+    features |= titles.features(pages, place < 0) | _activity(batch, pages, features["age"])
     return Candidates(pages, place < 0, features)
 
 
@@ -122,14 +122,17 @@ def _walk(batch: Batch, starts: Sums) -> Sums:
     return Sums.of(found.pages, shares[found.sources])
 
 
-def _activity(batch: Batch, pages: Ragged) -> Features:
-    """What everyone has been doing on each page."""
+def _activity(batch: Batch, pages: Ragged, own_age: Array) -> Features:
+    """What everyone has been doing on each page, which the editor left `own_age` hours ago."""
     view, now = batch.view, batch.moments
-    last, quiet = view.visits_to(pages, 1), np.full(len(pages.values), -1.0)
-    quiet[last.sources] = (now[last.pages.owners] - last.times) / HOUR
+    last, quiet = view.visits_to(pages, 3), np.full(len(pages.values), 1e6)
+    age = (now[last.pages.owners] - last.times) / HOUR
+    by_others = last.editors != batch.editors[last.pages.owners]
+    np.minimum.at(quiet, last.sources[by_others], age[by_others])
     editors = view.count(pages, arrivals=True)
     return {
-        "quiet": quiet,
+        "others_quiet": quiet,
+        "others_since": np.bincount(last.sources, age < own_age[last.sources], len(quiet)),
         "editors": editors,
         "loyalty": view.count(pages) / editors.clip(1),
         "visits_in_an_hour": view.count(pages, now - HOUR),

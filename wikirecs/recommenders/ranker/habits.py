@@ -32,6 +32,9 @@ class Habits:
         self.age = ages(batch)
         self.pause_before = np.where(self.places, np.roll(self.age, 1) - self.age, _FOREVER)
         self.pause_after = self.age - np.where(self.steps > 1, np.roll(self.age, -1), 0)
+        # From 0 to 1: how like the present pause the one before the visit was.
+        ratio = (self.pause_before + _INSTANT) / (self.age[self.current] + _INSTANT)
+        self.like_idle = np.exp(-(np.log(ratio) ** 2) / 2)
 
         by_page, bounds = np.argsort(self.page, kind="stable"), np.cumsum(self.seen.visits)
         # Each page's first and last visit.
@@ -45,7 +48,12 @@ class Habits:
         """The editor's state at the moment, and their ways."""
         history, stride, is_current = self.history, self.stride, self.steps == 1
         lately = totals(history, 1 / self.steps) + 0.5
+        alike = self.like_idle * self.steps**-0.3
+        moves = history.like(self.steps).keep(stride != 1).tail(1)
         return {
+            "run": totals(moves, moves.values),
+            "stays": (totals(history, alike * (stride == 1)) + 0.25)
+            / (totals(history, alike) + 0.5),
             "idle": totals(history, is_current * self.age),
             "last_pause": totals(history, is_current * self.pause_before),
             "sitting": totals(history, self.age < _PAUSE),
@@ -90,9 +98,9 @@ class Habits:
         sittings_ago = sitting[self.current] - sitting + (idle > _PAUSE)
         previous = np.arange(len(age)) - self.stride
         first_in_sitting = (sitting != sitting[previous]) | (self.stride == 0)
-        like_idle = np.exp(-(np.log((self.pause_before + _INSTANT) / (idle + _INSTANT)) ** 2) / 2)
         usual_wait = (age[self.first] - age[last]) / np.maximum(self.seen.visits - 1, 1)
         return {
+            "age": age[last],
             "age_when_idle": age[last] - idle[last],
             "age_in_idles": (age[last] + _INSTANT) / (idle[last] + _INSTANT),
             "overdue": (age[last] + _INSTANT) / (usual_wait + _INSTANT),
@@ -101,7 +109,7 @@ class Habits:
             "sittings_ago": sittings_ago[last],
             "by_sittings": self._total(first_in_sitting * 0.7**sittings_ago),
             "opens_sittings": self._share(opens * weight),
-            "after_like_pauses": self._share(like_idle * weight),
+            "after_like_pauses": self._share(self.like_idle * weight),
         }
 
     def _sequence(self) -> Features:

@@ -73,12 +73,14 @@ def _sample(
 ) -> tuple[Array, Array]:
     """Visits that could have been foretold, in time order, and their weights.
 
-    An editor with n visits weighs √n: between an average over editors and one over queries.
+    An editor with n visits weighs √n: between an average over editors and one over queries. Late
+    visits weigh more than early ones, when little was yet known of anyone.
     """
     debuts = np.full(visits.catalogue.n_pages, np.iinfo(np.int64).max)
     np.minimum.at(debuts, visits.page, visits.time)
     is_new = ~visits.is_return & (debuts[visits.page] < horizons)
     weight = (visits.by_editor.lengths.clip(1) ** -0.5)[visits.editor]
+    weight *= 0.1 + (visits.time - visits.time.min()) / max(np.ptp(visits.time), 1)
     chance = np.zeros(len(visits))
     for kind, share in ((visits.is_return, 2 / 3), (is_new, 1 / 3)):
         chance[kind] = (share * queries * weight[kind] / weight[kind].sum()).clip(max=1)
