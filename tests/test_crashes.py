@@ -31,8 +31,11 @@ def start(options, lake):
     )
 
 
-def contents(lake):
-    return {path: checksum(path) for path in lake.glob("[!.]*/*/*")}
+def grown(stored, lake):
+    """The lake's files, which must include all that were `stored`, unchanged."""
+    now = {path: checksum(path) for path in lake.glob("[!.]*/*/*")}
+    assert stored.items() <= now.items()
+    return now
 
 
 def test_kills_at_random_moments_of_every_stage(cli, job):
@@ -50,10 +53,10 @@ def test_kills_at_random_moments_of_every_stage(cli, job):
             if list(cli.lake.glob(f".work/{stage}.*")):
                 killed.add(stage)
             assert cli("lake", "verify")["damaged"] == []
-            assert stored.items() <= (stored := contents(cli.lake)).items()
+            stored = grown(stored, cli.lake)
     assert killed == set(STAGES)
     assert cli(*options)["scores"] == scores
-    assert stored.items() <= contents(cli.lake).items()
+    grown(stored, cli.lake)
     assert not list(cli.lake.glob(".work/*"))
 
 
@@ -75,7 +78,7 @@ def test_a_full_disk(cli, job):
             subprocess.run(["mount", "-o", f"remount,size={kilobytes}k", cli.lake], check=True)
             status, _, message = cli.call(*options)
             assert cli("lake", "verify")["damaged"] == []
-            assert stored.items() <= (stored := contents(cli.lake)).items()
+            stored = grown(stored, cli.lake)
             if not status:
                 break
             assert (status, "The disk is full" in message) == (1, True), message

@@ -7,11 +7,17 @@ from tests.support import frame_of
 
 @pytest.fixture
 def fitted(cli):
-    frame = pd.concat([
-        frame_of(Ann=["Salt mine", "Harbour", "Salt mine", "Moth", *"......"]),
-        frame_of(Bo=["Harbour", "Ferry", "Salt lake"], Cy=["Harbour", "Ferry"], Di=["Opera", "Chess?"]),
-        frame_of(Ed=[*"....", "Salt pan", "Jazz"]),
-    ])  # fmt: skip
+    frame = pd.concat(
+        [
+            frame_of(Ann=["Salt mine", "Harbour", "Salt mine", "Moth", *"......"]),
+            frame_of(
+                Bo=["Harbour", "Ferry", "Salt lake"],
+                Cy=["Harbour", "Ferry"],
+                Di=["Opera", "Chess?"],
+            ),
+            frame_of(Ed=[*"....", "Salt pan", "Jazz"]),
+        ]
+    )
     frame.to_csv("log.csv", index=False)
     cuts = sets(split__dev_start="2020-01-06", split__test_start="2020-01-07", clean__min_visits=1)
     cli("fit", "--edits", "log.csv", "--models", "recent,bm25_filtered", *cuts)

@@ -163,7 +163,7 @@ def test_later_training_is_stated():
 
 def test_views_of_new_and_seen_pages():
     run = run_of([Fixed("abs"), Fixed("ac")], 3, A="sx.z", B="abc", C="a")
-    new, other, seen = run.results.views
+    new, _, seen = run.results.views
     assert (new["pages"], new["listed"], new["coverage"], new["popularity"]) == (
         "new",
         2,

@@ -44,7 +44,7 @@ class Stalls(Recent):
 
 class Slow(Recent):
     def recommend(self, batch):
-        time.sleep(0.1)
+        time.sleep(0.4)
         return super().recommend(batch)
 
 class Fails(Recent):
@@ -104,7 +104,8 @@ def test_an_untouched_form_runs_and_shows_its_results(served):
         page.get_by_role("button", name="Run", exact=True).click()
         page.get_by_text("Custom run").click()
         page.get_by_text("Drop editors with fewer visits than this.").wait_for()
-        page.get_by_role("button", name="Submit").click()
+        with page.expect_response("**/create_flow_run"):
+            page.get_by_role("button", name="Submit").click()
         run = finished(served.client, eventually(served.client.read_flow_runs)[0])
         assert run.state_name == "Completed"
         page.goto(f"{served.url}/runs/flow-run/{run.id}")
