@@ -23,7 +23,6 @@ from wikirecs.ranking import answer
 from wikirecs.recommenders import RECOMMENDERS
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.outcomes import Fold, Outcomes
-from wikirecs.scoring.wording import interval, number
 from wikirecs.splits.split import Split
 from wikirecs.tuning import Choice, TuneSettings, search
 
@@ -126,11 +125,17 @@ def newcomers(path: Path, test: bool) -> None:
 
 
 def tgbl_wiki(path: Path, test: bool) -> None:
-    results = evaluate(path, **read_config("tgbl-wiki"), test=test).results
-    scores = (row for row in results.scores if (row["subset"], row["metric"]) == ("all", "mrr"))
+    evaluation = evaluate(path, **read_config("tgbl-wiki"), test=test)
+    chosen = evaluation.method.score
+    outcomes = Outcomes.of(evaluation.folds[0], chosen.average)
+    sample, measure = outcomes.sample, METRICS["mrr"].measure
+    mrr = {name: measure(outcomes.hits(name, chosen.k)) for name in outcomes.models()}
+    rows: dict[str, tuple[float, ...]] = {f"`{name}`": sample.share(mrr[name]) for name in mrr}
+    rows["Paired difference"] = sample.difference(mrr["ranker"] - mrr["recent"])[:3]
+    print(outcomes.size)
     print_table(
-        "Model | MRR | 95% interval | Queries",
-        ([f"`{r['model']}`", number(r["value"]), interval(r), r["queries"]] for r in scores),
+        "Model | MRR | 95% interval",
+        ([name, f"{v:.4f}", f"{low:.4f} to {high:.4f}"] for name, (v, low, high) in rows.items()),
     )
 
 

@@ -137,14 +137,13 @@ def below(rows: Ragged, keys: Array, limits: Array) -> tuple[Array, Array]:
 @kernel
 def _bisect(values: Array, starts: Array, stops: Array, limits: Array) -> None:
     for i in range(len(starts)):
-        low, high = starts[i], stops[i]
-        while low < high:
-            middle = (low + high) >> 1
-            if values[middle] < limits[i]:
-                low = middle + 1
-            else:
-                high = middle
-        stops[i] = low
+        low, size = starts[i], stops[i] - starts[i]
+        if size and values[low + size - 1] >= limits[i]:
+            while size > 1:  # With no branch to guess.
+                half = size >> 1
+                low += half * (values[np.uint64(low + half - 1)] < limits[i])
+                size -= half
+            stops[i] = low
 
 
 @kernel

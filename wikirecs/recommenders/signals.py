@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from wikirecs.batch import Batch
-from wikirecs.machine import in_chunks
+from wikirecs.machine import in_chunks, threads
 from wikirecs.ragged import Array, Ragged
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.neighbour_kernels import pack, unpack
@@ -60,7 +60,9 @@ class Sums:
 
 def totals(rows: Ragged, values: Array) -> Array:
     """Each row's sum of `values`."""
-    return np.bincount(rows.owners, values, len(rows))
+    sums, filled = np.zeros(len(rows)), rows.lengths > 0
+    sums[filled] = np.add.reduceat(values, rows.offsets[:-1][filled], dtype=np.float64)
+    return sums
 
 
 def latest_pages(batch: Batch, count: int, fading: float) -> Sums:
@@ -70,7 +72,7 @@ def latest_pages(batch: Batch, count: int, fading: float) -> Sums:
 
 
 def in_parts(work: Callable[[Batch], T], batch: Batch) -> list[T]:
-    """Call `work` on threads, for consecutive parts of a batch."""
+    """Call `work` on threads, for consecutive parts of a batch. It must treat queries apart."""
 
     def part(start: int, stop: int) -> T:
         rows = np.arange(start, stop)
@@ -78,10 +80,11 @@ def in_parts(work: Callable[[Batch], T], batch: Batch) -> list[T]:
         taken = {name: field.take(rows) for name, field in fields.items()}
         return work(replace(batch, excluded=batch.excluded.take(rows), ratings=None, **taken))
 
-    if len(batch) <= PART:
+    size = min(max(-(-len(batch) // threads()), PART // 8), PART)
+    if len(batch) <= size:
         return [work(batch)]
     part(0, 0)  # Builds any missing index once, rather than on every thread.
-    return in_chunks(part, len(batch), PART)
+    return in_chunks(part, len(batch), size)
 
 
 class SignalRecommender(ArrayRecommender):

@@ -28,6 +28,7 @@ class Habits:
         # The last visit of the same history, which is 1 step from the moment.
         self.current = self.history.offsets[1:][self.history.owners] - 1
         self.steps = self.current - cells + 1
+        self.weight = self.steps**-0.5
         self.places = self.history.positions
         self.age = ages(batch)
         self.pause_before = np.where(self.places, np.roll(self.age, 1) - self.age, _FOREVER)
@@ -60,7 +61,7 @@ class Habits:
             "history": history.lengths,
             "stride": totals(history, is_current * stride),
             "returns": totals(history, stride > 0) / (history.lengths + 1),
-            "returns_lately": totals(history, (stride > 0) * 0.8**self.steps),
+            "returns_lately": totals(history, (stride > 0) * _power(0.8, self.steps)),
             "repeats": totals(history, (stride == 1) / self.steps) / lately,
             "bounces": totals(history, (stride == 2) / self.steps) / lately,
         }
@@ -80,8 +81,8 @@ class Habits:
             "visits": visits,
             "first_place": self.places[self.first],
             "density": visits / (steps[self.first] + 1),
-            "by_few_steps": self._total(0.7**steps),
-            "by_many_steps": self._total(0.95**steps),
+            "by_few_steps": self._total(_power(0.7, steps)),
+            "by_many_steps": self._total(_power(0.95, steps)),
             "by_steps": self._share(1 / steps),
             "by_minutes": self._share(1 / (2 * _INSTANT + self.age)),
             "by_hours": self._share(by_hours),
@@ -92,7 +93,7 @@ class Habits:
 
     def _timing(self) -> Features:
         """Whether this is the kind of moment at which the editor goes back to it."""
-        age, last, weight = self.age, self.last, self.steps**-0.5
+        age, last, weight = self.age, self.last, self.weight
         idle, opens = age[self.current], self.pause_before > _PAUSE
         sitting = np.cumsum(opens)
         sittings_ago = sitting[self.current] - sitting + (idle > _PAUSE)
@@ -107,14 +108,14 @@ class Habits:
             "pause_before": self.pause_before[last],
             "pause_after": self.pause_after[last],
             "sittings_ago": sittings_ago[last],
-            "by_sittings": self._total(first_in_sitting * 0.7**sittings_ago),
+            "by_sittings": self._total(first_in_sitting * _power(0.7, sittings_ago)),
             "opens_sittings": self._share(opens * weight),
             "after_like_pauses": self._share(self.like_idle * weight),
         }
 
     def _sequence(self) -> Features:
         """Whether it tends to come next."""
-        cells, weight = np.arange(len(self.page)), self.steps**-0.5
+        cells, weight = np.arange(len(self.page)), self.weight
         at_current = self.page == self.page[self.current]
         # Steps since the history was last on its current page, or 0.
         since = cells - np.maximum.accumulate(np.where(at_current, cells, -1))
@@ -147,3 +148,9 @@ class Habits:
         np.maximum.at(best, pages.owners, values)
         lead: Array = values / best[pages.owners]
         return lead
+
+
+def _power(base: float, counts: Array) -> Array:
+    """Through a table, since powers that underflow are slow."""
+    powers: Array = base ** np.arange(counts.max(initial=0) + 1)
+    return powers.take(counts)
