@@ -33,4 +33,4 @@ def recrawl(
 
 
 def _edits(source: Source) -> pa.Table:
-    return pa.concat_tables(map(pa.table, exports.edits(source.log))).sort_by("revision")
+    return pa.concat_tables(exports.edits(source.log)).sort_by("revision")

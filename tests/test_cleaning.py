@@ -1,11 +1,11 @@
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from tests.support import frame_of
-from wikirecs import exports
+from wikirecs import exports, parquet
 from wikirecs.cleaning import rules, sifting
 from wikirecs.cleaning.clean import clean
 from wikirecs.cleaning.settings import CleanSettings
@@ -56,8 +56,7 @@ BY_HAND = ["housing", "causing harm", "using a newer source", "per [[WP:TWL]]", 
 )
 def test_the_crawler_and_cleaning_recognise_the_same(pattern, test, yes, no):
     for text in yes + no:
-        (in_sql,) = duckdb.execute("SELECT regexp_matches(?, ?)", [text, pattern]).fetchone()
-        assert in_sql == test(text) == (text in yes), text
+        assert pc.match_substring_regex(text, pattern).as_py() == test(text) == (text in yes), text
 
 
 def test_each_rule_in_order(cleaned):
@@ -116,7 +115,8 @@ def test_nothing_left_names_the_rule_and_the_remedy(cleaned):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_logs_equal_pandas_across_chunks(cleaned, seed, monkeypatch):
-    monkeypatch.setattr(sifting, "ROW_GROUP", 7)
+    monkeypatch.setattr(sifting, "PILE_EDITS", 50)
+    monkeypatch.setattr(parquet, "ROW_GROUP", 7)
     random = np.random.default_rng(seed)
     frame = pd.DataFrame({
         "user": random.choice(list("ABCDEFGH"), 300),

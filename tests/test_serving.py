@@ -127,7 +127,8 @@ def test_the_form_is_validated(served):
 
 
 def test_no_other_page_can_start_a_run(served):
-    url = f"{served.url}/api/deployments/{deployments_of(served.client)['pipeline'].id}/create_flow_run"
+    deployment = deployments_of(served.client)["pipeline"].id
+    url = f"{served.url}/api/deployments/{deployment}/create_flow_run"
     token = requests.get(f"{served.url}/api/csrf-token?client=page").json()["token"]
     with_token = {"Prefect-Csrf-Token": token, "Prefect-Csrf-Client": "page"}
     other = {"Origin": "http://other.example"}

@@ -44,9 +44,9 @@ class EditLog:
     files: tuple[Path, ...]
     # Whether the rules that only make sense on a wiki apply.
     wiki: bool = True
-    # Only edits from `start` up to, but not including, `end` belong.
-    start: int | None = None
-    end: int | None = None
+    # With a roster, only edits from `start` up to, but not including, `end` belong.
+    start: int = 0
+    end: int = 0
     # A Parquet file of the editors who belong: `editor_id`, their present name as `editor`, `bot`,
     # and `capped` for those whose reading stopped because they had too many visits.
     roster: Path | None = None

@@ -1,13 +1,14 @@
 """Edits, visits, queries and lists as tidy tables, with names in place of numbers."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from wikirecs.cleaning.log_view import latest_names, open_log
-from wikirecs.database import connect, identifier
+from wikirecs.cleaning.identities import Identities
+from wikirecs.cleaning.reading import Chunk, Reader, among
+from wikirecs.cleaning.sifting import editor_names
 from wikirecs.edits import EXTRA, EditLog
 from wikirecs.parquet import ROW_GROUP, TIMESTAMP
 from wikirecs.ragged import Array, Ragged
@@ -16,34 +17,36 @@ from wikirecs.splits.split import Split
 from wikirecs.visits import Visits
 
 
-def edits(log: EditLog, scratch: Path | None = None) -> Iterator[pa.RecordBatch | pa.Table]:
+def edits(log: EditLog) -> Iterator[pa.Table]:
     """Every edit before cleaning, under the latest names, with all the columns of the source."""
-    with connect(scratch) as database:
-        present = open_log(database, log)
-        for kind in ("editor", "page"):
-            database.execute(f"""
-                CREATE TABLE {kind}_names AS SELECT {kind}_key AS key, {kind} AS name,
-                max(recency) AS recency FROM rows GROUP BY ALL
-            """)
-        editors, pages = (
-            latest_names(database, f"{k}_names", present, k) for k in ("editor", "page")
-        )
-        further = "".join(
-            f", edits.{identifier(name)} AS {identifier(name.removeprefix(EXTRA))}"
-            for name in present
-            if name not in ("editor", "page", "timestamp")
-        )
-        # A crawl's repeats come from reading with an overlap, not from the wiki.
-        rows = database.sql(f"""
-            SELECT coalesce(roster.editor, e.name, edits.editor_id) AS editor,
-                coalesce(p.name, page_id) AS page, timestamp {further}
-            FROM edits LEFT JOIN {editors} e ON editor_key = e.key
-            LEFT JOIN {pages} p ON page_key = p.key
-            LEFT JOIN roster ON edits.editor_id = roster.editor_id
-            WHERE {"NOT repeat" if log.roster else "true"} ORDER BY position
-        """).to_arrow_reader(ROW_GROUP)
-        yield rows.schema.empty_table()
-        yield from rows
+    reader = Reader(log)
+    editors, pages = Identities(reader, "editor"), Identities(reader, "page")
+
+    def counted(columns: list[str]) -> Iterator[tuple[Chunk, Array, Array]]:
+        for chunk in reader.map(lambda chunk: chunk, ["timestamp", *columns]):
+            # A crawl's repeats come from reading with an overlap, not from the wiki.
+            chunk = chunk.where(~among(chunk.position, reader.repeats)) if log.roster else chunk
+            editor, page = (kind.add(chunk, kind.fingerprints(chunk)) for kind in (editors, pages))
+            yield chunk, editor, page
+
+    deque(counted([*editors.columns, *pages.columns]), maxlen=0)
+    names = editor_names(reader, editors)[0], pa.concat_tables(pages.names(np.arange(pages.size)))
+    labels = [table["name"].fill_null(table["id"]).combine_chunks() for table in names]
+    further = [
+        field for field in reader.schema if field.name not in ("editor", "page", "timestamp")
+    ]
+    for chunk, *counts in counted(reader.schema.names):
+        columns = {
+            kind: known.take(pa.array(count, mask=count < 0)).cast(pa.string())
+            for kind, known, count in zip(("editor", "page"), labels, counts, strict=True)
+        }
+        columns["timestamp"] = chunk.rows["timestamp"]
+        for field in further:
+            name = field.name.removeprefix(EXTRA)
+            columns[field.name if name in columns else name] = chunk.rows[field.name].cast(
+                field.type
+            )
+        yield pa.table(columns)
 
 
 def visits(log: Visits, rows: Array | None = None, **more: Array) -> Iterator[pa.Table]:

@@ -1,12 +1,14 @@
 """What this machine can give: cores and memory."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from wikirecs.errors import InputError
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 
@@ -26,6 +28,18 @@ def in_chunks(work: Callable[[int, int], T], total: int, size: int) -> list[T]:
         return [work(0, total)]
     with ThreadPoolExecutor(threads()) as pool:
         return list(pool.map(lambda start: work(start, min(start + size, total)), starts))
+
+
+def in_turn(work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+    """As `map`, on threads, working only a little ahead so that memory stays bounded."""
+    with ThreadPoolExecutor(threads()) as pool:
+        waiting: deque[Future[T]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > threads():
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wikirecs.errors import InputError
-from wikirecs.parquet import TIMESTAMP, read_batches, read_table, where, write_table
+from wikirecs.parquet import TIMESTAMP, read_batches, read_table, where
 from wikirecs.ragged import Array
 from wikirecs.visits import Catalogue, Visits
 
@@ -20,10 +20,6 @@ def as_table(editor: Array, page: Array, time: Array, **more: Array) -> pa.Table
     return pa.table(
         {"editor": editor, "page": page, "timestamp": pa.array(time, TIMESTAMP), **more}
     )
-
-
-def write_columns(path: Path, editor: Array, page: Array, time: Array) -> None:
-    write_table(path, as_table(editor, page, time))
 
 
 def read_into(path: Path, columns: dict[str, Array]) -> None:

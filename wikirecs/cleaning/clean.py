@@ -1,7 +1,10 @@
 """Cleaning a log into visits, with a count of what each rule removed."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -10,11 +13,11 @@ import pyarrow as pa
 from wikirecs import visit_files
 from wikirecs.cleaning.settings import CleanSettings
 from wikirecs.cleaning.sifting import Sifted
-from wikirecs.database import connect
-from wikirecs.edits import SCHEMA, EditLog
+from wikirecs.edits import EditLog
 from wikirecs.errors import InputError
-from wikirecs.parquet import read_batches, where, write_stream
-from wikirecs.ragged import Array, Ragged
+from wikirecs.machine import in_turn
+from wikirecs.parquet import write_stream
+from wikirecs.ragged import Array
 
 # Each step of the funnel: what it removes, and what to change if it removes everything.
 _RULES = {
@@ -33,101 +36,111 @@ _NAMES = pa.schema({"id": pa.string(), "name": pa.string()})
 
 def clean(log: EditLog, settings: CleanSettings, folder: Path) -> dict[str, Any]:
     """Write the visits and their catalogue into `folder`, and return the funnel and totals."""
-    draft = folder / "draft.parquet"
-    with connect(folder) as database:
-        sifted = Sifted(database, log)
-        removed = dict.fromkeys(_RULES, 0) | sifted.counts
-        edits = sum(removed.values())
-        editor, page, time, page_edits = _collect(sifted, settings.collapse_bursts, draft)
+    with TemporaryDirectory(dir=folder) as scratch:
+        sifted = Sifted(log, Path(scratch))
+        if not (edits := sifted.counts.total()):
+            raise InputError("The log has no edits. Check the source, and its dates.")
+        editors, pages = sifted.editors.order(), sifted.pages.order()
+        places = _numbers(editors, sifted.editors.size)
+        is_top = _top_pages(sifted, pages, settings.drop_top_pages)
+        has_editor, has_page = np.zeros(len(editors), bool), np.zeros(len(pages), bool)
 
-        stays = np.ones(len(page), bool)
-        if settings.drop_top_pages:
-            top = _top_pages(editor, page, settings.drop_top_pages)
-            removed["top_page"] = int(page_edits[top].sum())
-            stays = ~np.isin(page, top, kind="table")
-            if settings.collapse_bursts:  # Dropping a page can join the visits on either side.
-                stays[stays] = _starts_visit(editor[stays], page[stays])
-        removed["burst"] = removed.pop("kept", 0) - removed["top_page"] - int(stays.sum())
+        def to_visits(pile: Path) -> Counter[str]:
+            visits, removed = _visits(sifted.edits(pile), places, is_top, sifted.capped, settings)
+            has_editor[visits["editor"].to_numpy()] = has_page[visits["page"].to_numpy()] = True
+            with pa.ipc.new_stream(str(pile), visits.schema) as writer:
+                writer.write_table(visits)
+            return removed
 
-        visits = np.bincount(editor[stays], minlength=sifted.size("editors"))
-        many = visits > settings.max_visits
-        many[sifted.capped_editors()] = True
-        few = (visits < settings.min_visits) & ~many
-        removed.update(few_visits=int(visits[few].sum()), many_visits=int(visits[many].sum()))
-        stays &= ~(few | many)[editor]
-        funnel = _funnel(edits, removed)
-
-        time = time[stays]
-        editor = _renumber(editor[stays], sifted, "editor", folder)
-        page = _renumber(page[stays], sifted, "page", folder)
-    visit_files.write_columns(folder / visit_files.VISITS, editor, page, time)
-    if sifted.details:
-        rows = where(read_batches(draft), stays)
-        write_stream(folder / visit_files.DETAILS, _details_schema(sifted), rows)
-    draft.unlink()
+        funnel = _funnel(edits, sum(in_turn(to_visits, sifted.piles), sifted.counts))
+        editors, pages = editors[has_editor[editors]], pages[has_page[pages]]
+        _write_visits(
+            sifted, _numbers(editors, len(has_editor)), _numbers(pages, len(has_page)), folder
+        )
+    write_stream(folder / "editors.parquet", _NAMES, [sifted.editor_names.take(editors)])
+    write_stream(folder / "pages.parquet", _NAMES, sifted.pages.names(pages))
     return {
         "edits": edits,
         "funnel": funnel,
-        "visits": len(page),
-        "editors": int(editor[-1]) + 1,
-        "pages": int(page.max()) + 1,
+        "visits": funnel[-1]["left"],
+        "editors": len(editors),
+        "pages": len(pages),
         "collapsed": settings.collapse_bursts,
     }
 
 
-def _collect(sifted: Sifted, collapse: bool, draft: Path) -> tuple[Array, Array, Array, Array]:
-    """Each visit's editor, page and time, and each page's edits. The details go to `draft`."""
-    most = sifted.counts.get("kept", 0)
-    # Memory is only taken as it is filled, so room for every edit costs nothing.
-    editor, page, time = (np.empty(most, kind) for kind in (np.int32, np.int32, np.int64))
-    page_edits = np.zeros(sifted.size("pages"), np.int64)
-    filled = 0
+def _top_pages(sifted: Sifted, order: Array, count: int) -> Array:
+    """Rule 4: a mask of the pages with most editors. Ties go by `order`."""
 
-    def details() -> Iterator[pa.RecordBatch]:
-        nonlocal filled
-        for batch in sifted.edits():
-            editors, pages, times = (column.to_numpy() for column in batch.columns[:3])
-            np.add.at(page_edits, pages, 1)
-            starts = np.ones(len(pages), bool)
-            if collapse:
-                starts = _starts_visit(editors, pages)
-                last = filled - 1
-                starts[0] = not filled or (editors[0], pages[0]) != (editor[last], page[last])
-            new = slice(filled, filled := filled + int(starts.sum()))
-            editor[new], page[new], time[new] = editors[starts], pages[starts], times[starts]
-            yield batch.select(sifted.details).filter(starts)
+    def distinct(pile: Path) -> Array:
+        edits = sifted.edits(pile)
+        pairs = np.sort(
+            edits["page"].to_numpy().astype(np.int64) << 32 | edits["editor"].to_numpy()
+        )
+        return np.right_shift(pairs[np.diff(pairs, prepend=-1) > 0], 32)
 
-    write_stream(draft, _details_schema(sifted), details())
-    return editor[:filled], page[:filled], time[:filled], page_edits
+    editors, is_top = np.zeros(len(order), np.int64), np.zeros(len(order), bool)
+    if count:
+        for pages in in_turn(distinct, sifted.piles):
+            np.add.at(editors, pages, 1)
+        is_top[order[np.argsort(-editors[order], kind="stable")[:count]]] = True
+    return is_top
 
 
-def _details_schema(sifted: Sifted) -> pa.Schema:
-    known = {field.name: field.type for field in SCHEMA}
-    return pa.schema({name: known.get(name, pa.string()) for name in sifted.details})
+def _visits(
+    edits: pa.Table, places: Array, is_top: Array, capped: Array, settings: CleanSettings
+) -> tuple[pa.Table, Counter[str]]:
+    """Rules 4 to 6 on all the edits of some editors, who are put in the order of `places`."""
+    editor, page = edits["editor"].to_numpy(), edits["page"].to_numpy()
+    rows = _in_order(edits, places[editor])
+    rows = rows[~is_top[page[rows]]]
+    removed = Counter(top_page=len(edits) - len(rows))
+    if settings.collapse_bursts:
+        starts = (np.diff(editor[rows], prepend=-1) != 0) | (np.diff(page[rows], prepend=-1) != 0)
+        removed["burst"], rows = int((~starts).sum()), rows[starts]
+    owner = editor[rows]
+    visits = np.bincount(owner)[owner]
+    many = (visits > settings.max_visits) | capped[owner]
+    few = (visits < settings.min_visits) & ~many
+    removed.update(few_visits=int(few.sum()), many_visits=int(many.sum()))
+    return edits.take(rows[~(few | many)]), removed
 
 
-def _starts_visit(editor: Array, page: Array) -> Array:
-    starts = np.ones(len(page), bool)
-    starts[1:] = (editor[1:] != editor[:-1]) | (page[1:] != page[:-1])
-    return starts
+def _in_order(edits: pa.Table, editor: Array) -> Array:
+    """By editor, time, revision and position. Most editors' edits come in order already."""
+    order = np.argsort(editor, kind="stable")
+    editor, time = editor[order], edits["time"].to_numpy()[order]
+    revision = np.zeros(len(order), np.int64)
+    if "revision" in edits.column_names:
+        revision = edits["revision"].fill_null(np.iinfo(np.int64).max).to_numpy()[order]
+    earlier = (time[1:] < time[:-1]) | (time[1:] == time[:-1]) & (revision[1:] < revision[:-1])
+    rows = np.flatnonzero(np.isin(editor, editor[1:][earlier & (editor[1:] == editor[:-1])]))
+    order[rows] = order[rows[np.lexsort((revision[rows], time[rows], editor[rows]))]]
+    return order
 
 
-def _top_pages(editor: Array, page: Array, count: int) -> Array:
-    returns = Ragged.from_owners(editor, page, int(editor.max(initial=0)) + 1).repeats()
-    return np.argsort(-np.bincount(page[~returns]), kind="stable")[:count]
+def _numbers(order: Array, size: int) -> Array:
+    """Each one's place in `order`."""
+    numbers = np.zeros(size, np.int32)
+    numbers[order] = np.arange(len(order), dtype=np.int32)
+    return numbers
 
 
-def _renumber(numbers: Array, sifted: Sifted, kind: str, folder: Path) -> Array:
-    """Write the names of the editors or pages that are left, and close the gaps between them."""
-    left = np.zeros(sifted.size(f"{kind}s"), bool)
-    left[numbers] = True
-    write_stream(folder / f"{kind}s.parquet", _NAMES, where(sifted.names(kind), left))
-    return np.take(np.cumsum(left, dtype=np.int32) - 1, numbers)
+def _write_visits(sifted: Sifted, editors: Array, pages: Array, folder: Path) -> None:
+    def numbered(pile: Path) -> pa.Table:
+        editor, page, time = (column.to_numpy() for column in sifted.edits(pile).columns[:3])
+        return visit_files.as_table(editors[editor], pages[page], time)
+
+    def write(name: str, tables: Iterator[pa.Table]) -> None:
+        first = next(tables)
+        write_stream(folder / name, first.schema, chain([first], tables))
+
+    write(visit_files.VISITS, in_turn(numbered, sifted.piles))
+    if sifted.details:
+        write(visit_files.DETAILS, (sifted.edits(p).select(sifted.details) for p in sifted.piles))
 
 
-def _funnel(edits: int, removed: dict[str, int]) -> list[dict[str, Any]]:
-    if not edits:
-        raise InputError("The log has no edits. Check the source, and its dates.")
+def _funnel(edits: int, removed: Counter[str]) -> list[dict[str, Any]]:
     funnel, left = [], edits
     for rule, (label, remedy) in _RULES.items():
         left -= removed[rule]

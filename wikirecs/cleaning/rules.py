@@ -1,6 +1,6 @@
 """How an IP, a bot and a tool-assisted edit are recognised.
 
-The patterns mean the same in Python, for the crawler, and in DuckDB, for cleaning.
+The patterns mean the same in Python, for the crawler, and in Arrow (RE2), for cleaning.
 """
 
 import re

@@ -1,125 +1,135 @@
-"""Rules 1 to 3, numbering and ordering: the part of cleaning that may not fit in memory."""
+"""Rules 1 to 3, in one pass over the log, after which its edits are numbers in piles on disk."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wikirecs.cleaning import rules
-from wikirecs.cleaning.log_view import latest_names, open_log
-from wikirecs.database import identifier
+from wikirecs.cleaning.identities import Identities
+from wikirecs.cleaning.reading import Chunk, Reader, among, by_value
 from wikirecs.edits import EXTRA, EditLog
-from wikirecs.parquet import ROW_GROUP
+from wikirecs.ragged import Array
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-_DETAILS = {"rating", "propensity", "minor", "size_change"}
+# A pile holds all the edits of some editors, and is sorted in memory.
+PILE_EDITS = 1_000_000
+_MOST_PILES = 200
+_DETAILS = ("rating", "propensity", "minor", "size_change")
+_REPEAT, _NAMESPACE, _TOOL = 1, 2, 3
 
 
 class Sifted:
-    """The edits that pass rules 1 to 3, with their editors and pages numbered in hash order."""
-
-    def __init__(self, database: "DuckDBPyConnection", log: EditLog) -> None:
-        self._database = database
-        self._present = open_log(database, log)
+    def __init__(self, log: EditLog, scratch: Path) -> None:
+        self._reader = reader = Reader(log)
+        self.editors, self.pages = Identities(reader, "editor"), Identities(reader, "page")
         # The columns that stay with a visit, from its first edit.
-        self.details = [n for n in self._present if n in _DETAILS or n.startswith(EXTRA)]
-        self._flag_edits(log.wiki)
-        self._flag_editors(log.wiki)
-        self._number_pages()
+        self.details = [n for n in reader.schema.names if n in _DETAILS or n.startswith(EXTRA)]
+        piles = min(reader.size // PILE_EDITS + 1, _MOST_PILES)
+        self.piles = [scratch / f"{number}.pile" for number in range(piles)]
         # How many edits each rule removed, and how many were `kept`.
-        self.counts: dict[str, int] = dict(
-            database.execute("""
-                SELECT CASE
-                    WHEN fault IN ('repeat', 'namespace') THEN fault
-                    WHEN key IS NULL THEN 'anonymous'
-                    ELSE coalesce(editors.kind, fault, 'kept')
-                END, sum(edits)::BIGINT
-                FROM editor_tally LEFT JOIN editors USING (key) GROUP BY ALL
-            """).fetchall()
-        )
+        self.counts: Counter[str] = Counter()
+        self._judge_editors(*self._deal())
 
-    def _flag_edits(self, wiki: bool) -> None:
-        self._database.execute("SET VARIABLE tool_summary = ?", [rules.TOOL_SUMMARY])
-        self._database.execute("SET VARIABLE tool_tags = ?", [sorted(rules.TOOL_TAGS)])
-        self._database.execute(f"""
-            CREATE VIEW flagged AS SELECT *, CASE
-                WHEN repeat THEN 'repeat'
-                WHEN {wiki} AND namespace != 0 THEN 'namespace'
-                WHEN {wiki} AND (
-                    list_has_any(tags, getvariable('tool_tags'))
-                    OR regexp_matches(summary, getvariable('tool_summary'))
-                ) THEN 'tool'
-            END AS fault FROM edits
-        """)
+    def edits(self, pile: Path) -> pa.Table:
+        """`editor`, `page`, `time`, `revision` and the details, in the order of the files.
 
-    def _flag_editors(self, wiki: bool) -> None:
-        self._database.execute("""
-            CREATE TABLE editor_tally AS
-            SELECT editor_key AS key, editor AS name, fault,
-                count(*) AS edits, max(recency) AS recency, bool_or(bot) AS bot
-            FROM flagged GROUP BY ALL;
-            CREATE TABLE editor_names AS SELECT key, name, max(recency) AS recency
-            FROM editor_tally WHERE key IS NOT NULL GROUP BY ALL
-        """)
-        names = latest_names(self._database, "editor_names", self._present, "editor")
-        self._database.execute(
-            f"""
-            CREATE TABLE editors AS
-            SELECT {_NUMBER} AS number, key, coalesce(roster.editor, name) AS label,
-                coalesce(capped, false) AS capped,
-                CASE
-                    WHEN {wiki} AND regexp_matches(coalesce(label, key), ?) THEN 'anonymous'
-                    WHEN roster.bot OR key IN (SELECT key FROM editor_tally WHERE bot)
-                        OR {wiki} AND regexp_matches(label, ?) THEN 'bot'
-                END AS kind
-            FROM {names} LEFT JOIN roster ON key = roster.editor_id
-            """,
-            [rules.ANONYMOUS_NAME, rules.BOT_NAME],
-        )
+        Piles follow each other in the order of their editors' fingerprints.
+        """
+        with pa.OSFile(str(pile)) as file:
+            edits = pa.ipc.open_stream(file).read_all().combine_chunks()
+        return edits.filter(self._is_person[edits["editor"].to_numpy()])
 
-    def _number_pages(self) -> None:
-        # Pages of dropped edits are numbered too, which saves testing every edit once more.
-        self._database.execute("""
-            CREATE TABLE page_names AS
-            SELECT page_key AS key, page AS name, max(recency) AS recency FROM rows GROUP BY ALL
-        """)
-        names = latest_names(self._database, "page_names", self._present, "page")
-        self._database.execute(f"""
-            CREATE TABLE pages AS SELECT {_NUMBER} AS number, key, name AS label FROM {names};
-            DROP TABLE page_names
-        """)
+    def _deal(self) -> tuple[Array, Array, Array]:
+        """Fill the piles. Returns each editor's edits by hand, by tool, and marked as a bot's."""
+        reader, tallies = self._reader, np.zeros((3, 0), np.int64)
+        columns = [*self.editors.columns, *self.pages.columns, *self.details]
+        columns += ["timestamp", "revision", "namespace", "tags", "summary", "bot"]
+        _ = reader.repeats  # Once, before the threads need it.
+        with ExitStack() as stack:
+            writers: list[pa.ipc.RecordBatchStreamWriter] = []
+            for chunk, fault, editor_prints, page_prints in reader.map(self._examine, columns):
+                editor, page = (
+                    self.editors.add(chunk, editor_prints),
+                    self.pages.add(chunk, page_prints),
+                )
+                named, by_hand, by_tool = editor >= 0, fault == 0, fault == _TOOL
+                self.counts["repeat"] += int((fault == _REPEAT).sum())
+                self.counts["namespace"] += int((fault == _NAMESPACE).sum())
+                self.counts["anonymous"] += int((~named & (by_hand | by_tool)).sum())
+                is_bot = (
+                    by_value(chunk.rows["bot"], lambda flags: flags) if reader.has("bot") else False
+                )
+                tallies = np.pad(tallies, [(0, 0), (0, self.editors.size - tallies.shape[1])])
+                for tally, mask in zip(tallies, (by_hand, by_tool, is_bot), strict=True):
+                    tally += np.bincount(editor[named & mask], minlength=len(tally))
 
-    def size(self, table: str) -> int:
-        return int(self._database.execute(f"SELECT count(*) FROM {table}").fetchall()[0][0])
+                numbers = {"editor": editor, "page": page, "time": chunk.time}
+                more = {name: chunk.rows[name] for name in reader.has("revision", *self.details)}
+                edits = pa.record_batch(numbers | more)
+                writers = writers or [
+                    stack.enter_context(pa.ipc.new_stream(str(pile), edits.schema))
+                    for pile in self.piles
+                ]
+                for writer, rows in zip(
+                    writers, self._piled(editor_prints, named & by_hand), strict=True
+                ):
+                    writer.write_batch(edits.take(rows))
+        return tallies[0], tallies[1], tallies[2]
 
-    def capped_editors(self) -> list[int]:
-        rows = self._database.execute("SELECT number FROM editors WHERE capped").fetchall()
-        return [number for (number,) in rows]
+    def _examine(self, chunk: Chunk) -> tuple[Chunk, Array, Array, Array]:
+        """Each edit's first fault of its own, or 0; and the fingerprints of its editor and page."""
+        rows, fault = chunk.rows, np.zeros(len(chunk.position), np.int8)
+        present = rows.schema.names if self._reader.log.wiki else []
+        if "tags" in present:
+            tools = pa.array(sorted(rules.TOOL_TAGS))
+            is_tool = by_value(rows["tags"].flatten(), lambda tags: pc.is_in(tags, tools))
+            fault[pc.list_parent_indices(rows["tags"]).to_numpy()[is_tool]] = _TOOL
+        if "summary" in present:
+            fault[_matches(rows["summary"], rules.TOOL_SUMMARY)] = _TOOL
+        if "namespace" in present:
+            fault[by_value(rows["namespace"], lambda number: number.cast(pa.bool_()))] = _NAMESPACE
+        fault[among(chunk.position, self._reader.repeats)] = _REPEAT
+        return chunk, fault, self.editors.fingerprints(chunk), self.pages.fingerprints(chunk)
 
-    def edits(self) -> Iterator[pa.RecordBatch]:
-        """`editor`, `page`, `time` and the details, editor by editor in the order made."""
-        details = "".join(f", {identifier(name)}" for name in self.details)
-        order = "revision, position" if "revision" in self._present else "position"
-        yield from self._database.sql(f"""
-            SELECT editors.number AS editor, pages.number AS page, epoch_us(timestamp) AS time
-                {details}
-            FROM flagged
-            JOIN editors ON editor_key = editors.key JOIN pages ON page_key = pages.key
-            WHERE fault IS NULL AND kind IS NULL
-            ORDER BY 1, 3, {order}
-        """).to_arrow_reader(ROW_GROUP)
+    def _piled(self, prints: Array, kept: Array) -> list[Array]:
+        """The kept rows of each pile, which takes one range of fingerprints."""
+        rows = np.flatnonzero(kept)
+        pile = (((prints[rows, 0] >> 48) + (1 << 15)) * len(self.piles) >> 16).astype(np.uint8)
+        ends = np.cumsum(np.bincount(pile, minlength=len(self.piles)))
+        return np.split(rows[np.argsort(pile, kind="stable")], ends[:-1])
 
-    def names(self, kind: str) -> Iterator[pa.RecordBatch]:
-        """The `id` and `name` of every editor or page, by number."""
-        has_ids = f"{kind}_id" in self._present
-        yield from self._database.sql(f"""
-            SELECT CASE WHEN {has_ids} AND NOT starts_with(key, chr(10)) THEN key END AS id,
-                label AS name
-            FROM {kind}s ORDER BY number
-        """).to_arrow_reader(ROW_GROUP)
+    def _judge_editors(self, by_hand: Array, by_tool: Array, as_bot: Array) -> None:
+        self.editor_names, is_bot, self.capped = editor_names(self._reader, self.editors)
+        names, wiki = self.editor_names, self._reader.log.wiki
+        anonymous = wiki & _matches(names["name"].fill_null(names["id"]), rules.ANONYMOUS_NAME)
+        is_bot = (
+            is_bot | (as_bot > 0) | wiki & _matches(names["name"], rules.BOT_NAME)
+        ) & ~anonymous
+        self._is_person = ~(anonymous | is_bot)
+        self.counts["anonymous"] += int((by_hand + by_tool)[anonymous].sum())
+        self.counts["bot"] = int((by_hand + by_tool)[is_bot].sum())
+        self.counts["tool"] = int(by_tool[self._is_person].sum())
+        self.counts["kept"] = int(by_hand[self._is_person].sum())
 
 
-# MD5, unlike DuckDB's own hash, is the same in every release.
-_NUMBER = "(row_number() OVER (ORDER BY md5_number(key)) - 1)::INTEGER"
+def editor_names(reader: Reader, editors: Identities) -> tuple[pa.Table, Array, Array]:
+    """Every editor's id and name, and whether a crawl's roster calls them a bot, or capped."""
+    names = pa.concat_tables(editors.names(np.arange(editors.size)))
+    if not reader.roster:
+        return names, np.zeros(editors.size, bool), np.zeros(editors.size, bool)
+    listed = reader.roster.take(
+        pc.index_in(names["id"], reader.roster["editor_id"].cast(pa.large_string()))
+    )
+    newest = listed["editor"].cast(pa.large_string()).fill_null(names["name"])
+    return (
+        names.set_column(1, "name", newest),
+        listed["bot"].to_numpy(),
+        listed["capped"].to_numpy(),
+    )
+
+
+def _matches(column: pa.Array, pattern: str) -> Array:
+    return by_value(column, lambda texts: pc.match_substring_regex(texts, pattern))

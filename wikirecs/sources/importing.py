@@ -77,7 +77,7 @@ def _write(batches: Batches, to: Path, reading: Reading) -> dict[str, Any]:
 
 def _ahead(batches: Batches, pool: ThreadPoolExecutor) -> Iterator[pa.RecordBatch]:
     """Read the next few batches while earlier ones are written."""
-    waiting = [pool.submit(next, batches, None) for _ in range(parquet.ROW_GROUP // BATCH)]
+    waiting = [pool.submit(next, batches, None) for _ in range(parquet.ROW_GROUP // BATCH or 1)]
     while (batch := waiting.pop(0).result()) is not None:
         waiting.append(pool.submit(next, batches, None))
         yield batch

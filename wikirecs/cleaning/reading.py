@@ -1,0 +1,146 @@
+"""A log's files as one stream, whichever columns they have."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from wikirecs.clock import SECOND
+from wikirecs.edits import EditLog
+from wikirecs.machine import in_turn
+from wikirecs.parquet import read_table
+from wikirecs.ragged import Array
+
+T = TypeVar("T")
+
+# Read as dictionaries, each of their distinct values is looked at once.
+_REPETITIVE = ["editor_id", "editor", "summary", "tags.list.element"]
+
+
+class Chunk(NamedTuple):
+    rows: pa.RecordBatch
+    # Each row's number among those of all the files.
+    position: Array
+    file: int
+
+    @property
+    def time(self) -> Array:
+        return np.asarray(self.rows["timestamp"].view(pa.int64()))
+
+    @property
+    def recency(self) -> Array:
+        """Greatest on the row whose names are the newest: by file, and then by time."""
+        return np.add(self.time // SECOND, self.file << 40)
+
+    def where(self, mask: Array) -> "Chunk":
+        return self if mask.all() else Chunk(self.rows.filter(mask), self.position[mask], self.file)
+
+
+class Reader:
+    def __init__(self, log: EditLog) -> None:
+        self.log = log
+        # Every column that any of the files has.
+        self.schema = pa.unify_schemas(
+            [pq.read_schema(file) for file in log.files] or [pa.schema([])]
+        )
+        self.size = 0
+        self._groups: list[tuple[int, int, int]] = []
+        for file, metadata in enumerate(map(pq.read_metadata, log.files)):
+            for group in range(metadata.num_row_groups):
+                self._groups.append((file, group, self.size))
+                self.size += metadata.row_group(group).num_rows
+
+    def has(self, *columns: str) -> list[str]:
+        return [name for name in columns if name in self.schema.names]
+
+    def map(
+        self, work: Callable[[Chunk], T], columns: Sequence[str], whole: bool = False
+    ) -> Iterator[T]:
+        """`work` on each chunk of the log's rows, or with `whole` of the files', on threads."""
+        selecting = ["timestamp", "editor_id"] if self.log.roster and not whole else []
+        names, roster = self.has(*dict.fromkeys([*columns, *selecting])), self.roster
+
+        def read(place: tuple[int, int, int]) -> T:
+            file, group, start = place
+            rows = self._read(self.log.files[file], group, names)
+            chunk = Chunk(rows, start + np.arange(rows.num_rows), file)
+            if roster and selecting:
+                listed = by_value(rows["editor_id"], lambda ids: pc.is_in(ids, roster["editor_id"]))
+                chunk = chunk.where(
+                    listed & (chunk.time >= self.log.start) & (chunk.time < self.log.end)
+                )
+            return work(chunk)
+
+        return in_turn(read, self._groups)
+
+    def _read(self, path: Path, group: int, names: list[str]) -> pa.RecordBatch:
+        metadata = pq.read_metadata(path)
+        own = {metadata.schema.column(number).path for number in range(metadata.num_columns)}
+        repetitive = [name for name in _REPETITIVE if name in own]
+        with pq.ParquetFile(path, metadata=metadata, read_dictionary=repetitive) as file:
+            table = file.read_row_group(group, names, use_threads=False)
+        size = metadata.row_group(group).num_rows
+        columns = [
+            _whole(table[name])
+            if name in table.column_names
+            else pa.nulls(size, self.schema.field(name).type)
+            for name in names
+        ]
+        return pa.RecordBatch.from_arrays(columns, names)
+
+    @cached_property
+    def roster(self) -> pa.Table | None:
+        return read_table(self.log.roster) if self.log.roster else None
+
+    @cached_property
+    def repeats(self) -> Array:
+        """The positions, ascending, of every copy of a revision but the last."""
+        if not self.has("revision"):
+            return np.empty(0, np.int64)
+        # Sorting finds the few repeats several times faster than a hash table of all revisions.
+        revisions, filled = np.empty(self.size, np.int64), 0
+        for known, _ in self.map(_revisions, ["revision"]):
+            revisions[filled : (filled := filled + len(known))] = known
+        revisions = revisions[:filled]
+        revisions.sort()
+        repeated = revisions[1:][revisions[1:] == revisions[:-1]]
+        del revisions
+        if not len(repeated):
+            return repeated
+        copies = [
+            (r[at], p[at])
+            for r, p in self.map(_revisions, ["revision"])
+            for at in [among(r, repeated)]
+        ]
+        revision, position = map(np.concatenate, zip(*copies, strict=True))
+        order = np.argsort(revision, kind="stable")
+        return np.sort(position[order[:-1][np.diff(revision[order]) == 0]])
+
+
+def by_value(column: pa.Array, test: Callable[[pa.Array], pa.Array]) -> Array:
+    """Whether each value passes `test`. A null does not."""
+    if pa.types.is_dictionary(column.type):
+        passed = test(column.dictionary).take(column.indices)
+    else:
+        passed = test(column)
+    return np.array(passed.fill_null(False).to_numpy(zero_copy_only=False))
+
+
+def among(values: Array, ascending: Array) -> Array:
+    if not len(ascending):
+        return np.zeros(len(values), bool)
+    return np.equal(ascending.take(np.searchsorted(ascending, values), mode="clip"), values)
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _revisions(chunk: Chunk) -> tuple[Array, Array]:
+    known = chunk.where(by_value(chunk.rows["revision"], pc.is_valid))
+    return known.rows["revision"].to_numpy(), known.position
