@@ -1,0 +1,66 @@
+"""The time and memory of each further feature, after a run of three models on one log."""
+
+import argparse
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow.parquet as pq
+
+from benchmarks.measuring import Measured, add_log_options, log_of, measure, warm_up, wikirecs
+from flows.terminal import columns
+
+MODELS = ["recent", "bm25", "bm25_filtered"]
+IN_PYTHON = f"import sys, wikirecs; wikirecs.evaluate(sys.argv[1], {MODELS})"
+
+
+def main(options: argparse.Namespace, scratch: Path) -> None:
+    log, lake, found = log_of(options, scratch), scratch / "lake", dict[str, Measured]()
+    warm_up(scratch)
+    start: list[object] = ["--edits", log, "--models", ",".join(MODELS)]
+    found["run"] = first = wikirecs(lake, "run", *start)
+    found["the same in Python"] = measure(sys.executable, "-c", IN_PYTHON, log)
+    for table in (
+        "edits.parquet",
+        "visits.csv",
+        "lists.csv",
+        "histories.parquet",
+        "questions.parquet",
+    ):
+        found[f"export {table}"] = wikirecs(
+            lake, "export", table.partition(".")[0], "--to", scratch / table
+        )
+    editor = pq.read_table(scratch / "questions.parquet")["editor"][0].as_py()
+    wikirecs(lake, "fit", "--models", "ranker")
+    commands: dict[str, list[object]] = {
+        "recommend, with the ranker": ["recommend", editor, "--models", "ranker"],
+        "survey": ["survey", editor, "--to", scratch / "survey.html"],
+        "compare": ["compare"],
+        "score, with all slices": ["score", "--force"],
+        "audit": ["audit"],
+        "tune, 4 trials of bm25": ["tune", "--models", "bm25", "--set", "tune.trials=4"],
+        "run, 3 rolling cuts": ["run", "--set", "split.folds=3"],
+        "run, 2 repeats of leave_k_out": [
+            "run",
+            "--set",
+            "split.protocol=leave_k_out",
+            "--set",
+            "split.folds=2",
+        ],
+        "nightly, edits already imported": ["nightly", "--set", "nightly.min_volume=0"],
+    }
+    for name, command in commands.items():
+        found[name] = wikirecs(lake, *command, "--run", first.json["run"])
+    found["lake verify"] = wikirecs(lake, "lake", "verify")
+    print(
+        columns(
+            [[name, f"{m.seconds:.1f} s", f"{m.gigabytes:.2f} GB"] for name, m in found.items()]
+        )
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_log_options(parser)
+    with TemporaryDirectory() as folder:
+        main(parser.parse_args(), Path(folder))
