@@ -31,8 +31,3 @@ def connect(scratch: Path | None = None, gigabytes: float = 2) -> Iterator["Duck
     ):
         database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         yield database
-
-
-def identifier(name: str) -> str:
-    """A column's name, safe to put in SQL."""
-    return '"' + name.replace('"', '""') + '"'

@@ -82,7 +82,7 @@ class _Neighbours(RatingRecommender):
 
 
 class UserNeighbours(_Neighbours):
-    """From the most similar editors who rated the page."""
+    """Ratings, from the most similar editors who rated the page."""
 
     def _votes(self, rated: Array, residuals: Array) -> tuple["csr_matrix", Array]:
         cosines = (
@@ -98,7 +98,7 @@ class UserNeighbours(_Neighbours):
 
 
 class ItemNeighbours(_Neighbours):
-    """From the most similar pages that the editor rated."""
+    """Ratings, from the most similar pages that the editor rated."""
 
     def _votes(self, rated: Array, residuals: Array) -> tuple["csr_matrix", Array]:
         return self._cosines[rated].T.tocsr(), residuals
