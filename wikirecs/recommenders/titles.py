@@ -14,6 +14,8 @@ from wikirecs.recommenders.words import words_of
 
 # The search follows this many of a history's words, to this many of the newest pages with each.
 _WORDS, _PAGES_PER_WORD = 30, 60
+# This many of those get their exact cosine.
+_RESCORED = 220
 
 
 class TitlesSettings(settings.Settings):
@@ -32,7 +34,7 @@ class Titles(SignalRecommender):
         starts = latest_pages(batch, self.settings.pages, self.settings.fading)
         profile = Vectors.of(batch, starts.keys).blend(starts.values)
         # The starts match themselves, and may all be excluded.
-        pages = matches(batch, profile).top(self.settings.pages + batch.k + 200).keys
+        pages = matches(batch, profile).top(self.settings.pages + _RESCORED).keys
         return Sums(pages, Vectors.of(batch, pages).dot(profile))
 
 
