@@ -1,6 +1,6 @@
 """Times the import of a simulated `mediawiki_history` dump against decompression alone.
 
-python benchmarks/import_history.py [--events 300000] [--dump FILE.tsv.bz2]
+python -m benchmarks.import_history [--events 300000] [--dump FILE.tsv.bz2]
 """
 
 import argparse

@@ -56,7 +56,7 @@ class Method(Settings):
         description="Where titles link to, when a wiki's log doesn't say which wiki it is from. "
         "`$1` stands for the title. Empty means no links.",
     )
-    model: ModelSettings = table(ModelSettings, "model")  # type: ignore[valid-type]
+    model: ModelSettings = table(ModelSettings, "model")
 
     @property
     def on(self) -> SplitName:

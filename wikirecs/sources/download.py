@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from importlib import metadata
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 import tenacity
 
 from wikirecs import progress
 from wikirecs.errors import InputError
+from wikirecs.sources.manners import Fault, retry_after, session_for
 from wikirecs.sources.settings import DumpSettings
 
 if TYPE_CHECKING:
@@ -21,21 +20,13 @@ if TYPE_CHECKING:
 INDEX = ".index"
 
 
-class _Interrupted(Exception):
-    """A failure that may pass, with the seconds that the server asked us to wait."""
-
-    def __init__(self, cause: str, wait: float | None = None) -> None:
-        super().__init__(cause)
-        self.wait = wait
-
-
 def _pause(state: tenacity.RetryCallState) -> float:
     asked = getattr(state.outcome and state.outcome.exception(), "wait", None)
     return tenacity.wait_exponential()(state) if asked is None else float(asked)
 
 
 _patiently = tenacity.retry(
-    retry=tenacity.retry_if_exception_type(_Interrupted),
+    retry=tenacity.retry_if_exception_type(Fault),
     wait=_pause,
     stop=tenacity.stop_after_attempt(6),
     reraise=True,
@@ -59,7 +50,7 @@ def download(dump: DumpSettings, contact: str) -> list[Path]:
         for path in paths:
             while not path.exists():
                 _fetch_more(url + path.name, path, contact)
-    except _Interrupted as error:
+    except Fault as error:
         raise InputError(
             f"{url} could not be read ({error}). Check the connection and source.dump.url, and run "
             "again: the download resumes where it stopped."
@@ -108,7 +99,7 @@ def _fetch_more(url: str, path: Path, contact: str) -> None:
     try:
         with _get(url, contact, start=had) as reply:
             _append(reply, part, had)
-    except _Interrupted:
+    except Fault:
         # A long download may break any number of times, as long as it advances.
         if part.stat().st_size <= had:
             raise
@@ -121,11 +112,11 @@ def _append(reply: "Response", part: Path, had: int) -> None:
     if span == f"bytes */{had}":
         return
     if "html" in reply.headers.get("Content-Type", "") and reply.ok:
-        raise _Interrupted("a web page came instead of the dump")
+        raise Fault("a web page came instead of the dump")
     resumed = span.startswith(f"bytes {had}-")
     if not resumed and reply.status_code != 200:
         part.write_bytes(b"")
-        raise _Interrupted("the server's file does not continue ours", wait=0)
+        raise Fault("the server's file does not continue ours", wait=0)
     size = int(reply.headers.get("Content-Length", 0))
     with (
         part.open("ab" if resumed else "wb") as file,
@@ -139,33 +130,22 @@ def _append(reply: "Response", part: Path, had: int) -> None:
 def _get(url: str, contact: str, start: int = 0) -> Iterator["Response"]:
     import requests
 
-    if not re.fullmatch(r"[ -~]+", contact.strip()):
-        raise InputError(
-            "Wikimedia asks who is downloading. Give your email address, in ASCII, with --contact."
-        )
-    headers = {
-        "User-Agent": f"WikiRecs/{metadata.version('wikirecs')} ({contact.strip()}) "
-        f"requests/{requests.__version__}",
-        "Accept-Encoding": "identity",
-        **({"Range": f"bytes={start}-"} if start else {}),
-    }
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
     try:
-        with requests.Session() as session:
-            # A proxy named in the environment would take loopback traffic off the machine.
-            session.trust_env = urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
-            with session.get(url, headers=headers, stream=True, timeout=60) as reply:
-                _check(reply)
-                yield reply
+        with (
+            session_for(url, contact) as session,
+            session.get(url, headers=headers, stream=True, timeout=60) as reply,
+        ):
+            _check(reply)
+            yield reply
     except requests.RequestException as error:
-        raise _Interrupted(type(error).__name__) from error
+        raise Fault(type(error).__name__) from error
 
 
 def _check(reply: "Response") -> None:
-    status, wait = reply.status_code, None
+    status = reply.status_code
     if status == 429 or status >= 500:
-        with suppress(ValueError):
-            wait = float(reply.headers.get("Retry-After", ""))
-        raise _Interrupted(f"HTTP {status}", wait)
+        raise Fault(f"HTTP {status}", retry_after(reply.headers))
     if not reply.ok and status != 416:
         raise InputError(
             f"{reply.url} gave HTTP {status}. Check source.dump.wiki and source.dump.snapshot: "

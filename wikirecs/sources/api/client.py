@@ -3,20 +3,17 @@
 import logging
 import os
 import re
-import string
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from importlib.metadata import version
 from typing import Any, Self
-from urllib.parse import quote, urlsplit
 
 import requests
 import tenacity
 
 from wikirecs.errors import InputError
 from wikirecs.sources.api.settings import CrawlSettings
+from wikirecs.sources.manners import Fault, is_loopback, retry_after, session_for
 
 TOKEN = "WIKIRECS_TOKEN"
 # Seconds to keep trying a wiki that has shown itself to be there, and one that has not.
@@ -33,15 +30,7 @@ log = logging.getLogger("wikirecs.crawl")
 Json = dict[str, Any]
 
 
-class _Fault(Exception):
-    """A failure that may pass. `wait` is how long the wiki asked us to stay away, if it did."""
-
-    def __init__(self, cause: str, wait: float | None = None) -> None:
-        super().__init__(cause)
-        self.wait = wait
-
-
-class QueryTimeout(_Fault):
+class QueryTimeout(Fault):
     """A query took too long. A smaller one may succeed."""
 
 
@@ -55,11 +44,8 @@ class Client:
         # How long the latest reply took.
         self.seconds = 0.0
         self._patient, self._reached, self._not_before = patient, False, 0.0
-        self._local = urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
-        self._session = requests.Session()
-        self._session.headers["User-Agent"] = _user_agent(settings.contact)
-        # A proxy named in the environment would take loopback traffic off the machine.
-        self._session.trust_env = not self._local
+        self._local = is_loopback(self.url)
+        self._session = session_for(self.url, settings.contact)
         if token := os.environ.get(TOKEN, "").strip():
             self._log_in(token)
 
@@ -99,7 +85,7 @@ class Client:
         handed_on = (QueryTimeout,) if divisible else ()
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(
-                lambda error: isinstance(error, _Fault) and not isinstance(error, handed_on)
+                lambda error: isinstance(error, Fault) and not isinstance(error, handed_on)
             ),
             wait=lambda state: max(_fault(state).wait or 0, _BACKOFF(state)),
             stop=self._is_hopeless,
@@ -111,7 +97,7 @@ class Client:
             return retrying(self._send, parameters | ({"maxlag": 5} if self._patient else {}))
         except handed_on:
             raise
-        except _Fault as fault:
+        except Fault as fault:
             if self._reached or fault.wait is not None:
                 raise InputError(
                     f"{self.url} keeps failing ({fault}). Try again later; a crawl will resume."
@@ -141,11 +127,11 @@ class Client:
         return reply
 
     def _checked(self, response: requests.Response) -> Json:
-        status, wait = response.status_code, _retry_after(response.headers)
+        status, wait = response.status_code, retry_after(response.headers)
         if status == 504 and wait is None:
             raise QueryTimeout("HTTP 504")
         if status in (408, 429) or status >= 500:
-            raise _Fault(f"HTTP {status}", 5 if wait is None and status == 429 else wait)
+            raise Fault(f"HTTP {status}", 5 if wait is None and status == 429 else wait)
         if status in (401, 403):
             raise InputError(
                 f"{self.url} refused the request (HTTP {status}). Check --contact and {TOKEN}."
@@ -156,13 +142,13 @@ class Client:
         with suppress(ValueError):
             reply = response.json()
         if not isinstance(reply, dict):
-            raise _Fault("the reply is not JSON")
+            raise Fault("the reply is not JSON")
         if isinstance(error := reply.get("error"), dict):
             code = str(error.get("code"))
             if "Timeout" in code:
                 raise QueryTimeout(code)
             if _PASSING.fullmatch(code):
-                raise _Fault(code, 5 if wait is None else wait)
+                raise Fault(code, 5 if wait is None else wait)
             if code == "readapidenied" or code.startswith("mwoauth"):
                 raise InputError(f"{self.url} wants a login ({code}). Set a valid {TOKEN}.")
             raise InputError(f"{self.url} refused a query ({code}): {error.get('info')}")
@@ -173,7 +159,7 @@ class Client:
                 f"{reply['warnings']}. If its MediaWiki is old, import an XML export instead."
             )
         if not reply.keys() & {"batchcomplete", "continue"}:
-            raise _Fault("the reply is not MediaWiki's")
+            raise Fault("the reply is not MediaWiki's")
         return reply
 
     def _no_wiki(self, cause: str) -> InputError:
@@ -183,39 +169,16 @@ class Client:
         )
 
 
-def _user_agent(contact: str) -> str:
-    if not contact.strip():
-        raise InputError(
-            "A wiki's operators need a way to reach whoever reads it by program. "
-            "Give your own email address or web page with --contact."
-        )
-    contact = quote(contact.strip(), safe=string.punctuation + " ")
-    return f"WikiRecs/{version('wikirecs')} ({contact}) {requests.utils.default_user_agent()}"
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """
-    >>> [_retry_after({"Retry-After": text}) for text in ("1.5", "Thu, 01 Jan 1970 00:00:00 GMT")]
-    [1.5, 0.0]
-    """
-    text = headers.get("Retry-After", "")
-    with suppress(ValueError):
-        return max(0.0, float(text))
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(text).timestamp() - time.time())
-    return None
-
-
-def _as_fault(error: requests.RequestException) -> _Fault:
+def _as_fault(error: requests.RequestException) -> Fault:
     if isinstance(error, requests.ReadTimeout):
         return QueryTimeout("it timed out")
     secure = "secure " if isinstance(error, requests.exceptions.SSLError) else ""
-    return _Fault(f"the {secure}connection failed")
+    return Fault(f"the {secure}connection failed")
 
 
-def _fault(state: tenacity.RetryCallState) -> _Fault:
+def _fault(state: tenacity.RetryCallState) -> Fault:
     fault = state.outcome and state.outcome.exception()
-    assert isinstance(fault, _Fault)
+    assert isinstance(fault, Fault)
     return fault
 
 

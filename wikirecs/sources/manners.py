@@ -1,0 +1,58 @@
+"""What Wikimedia asks of every client, whether of its API or of its dumps."""
+
+import string
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urlsplit
+
+from wikirecs.errors import InputError
+
+if TYPE_CHECKING:
+    from requests import Session
+
+
+class Fault(Exception):
+    """A failure that may pass. `wait` is how long the server asked us to stay away, if it did."""
+
+    def __init__(self, cause: str, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.wait = wait
+
+
+def session_for(url: str, contact: str) -> "Session":
+    """A session that says who is behind it."""
+    import requests
+
+    if not contact.strip():
+        raise InputError(
+            "A wiki's operators need a way to reach whoever reads it by program. "
+            "Give your own email address or web page with --contact."
+        )
+    contact = quote(contact.strip(), safe=string.punctuation + " ")
+    library = requests.utils.default_user_agent()
+    session = requests.Session()
+    session.headers["User-Agent"] = f"WikiRecs/{version('wikirecs')} ({contact}) {library}"
+    # A proxy named in the environment would take loopback traffic off the machine.
+    session.trust_env = not is_loopback(url)
+    return session
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """
+    >>> [retry_after({"Retry-After": text}) for text in ("1.5", "Thu, 01 Jan 1970 00:00:00 GMT")]
+    [1.5, 0.0]
+    """
+    text = headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return max(0.0, float(text))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(text).timestamp() - time.time())
+    return None
