@@ -35,7 +35,9 @@ def main(options: argparse.Namespace, scratch: Path) -> None:
         our_seconds[peer_stage(step)] += step["seconds"]
     peer_seconds = Counter(peer.json["seconds"])
     peer_seconds["score"] += peer_seconds.pop("interleave")
-    figures = [(f"{stage}, s", peer_seconds[stage], our_seconds[stage]) for stage in our_seconds]
+    figures: list[tuple[str, float, float]] = [
+        (f"{stage}, s", peer_seconds[stage], our_seconds[stage]) for stage in our_seconds
+    ]
     figures += [("total with start-up, s", peer.seconds, ours.seconds)]
     figures += [("peak memory, GB", peer.gigabytes, ours.gigabytes)]
     rows = [[name, f"{a:.2f}", f"{b:.2f}", f"{a / b:.1f}×" if a else ""] for name, a, b in figures]

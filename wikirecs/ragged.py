@@ -118,11 +118,9 @@ class Ragged:
         >>> Ragged.of([[4, 6], [6]]).find(Ragged.of([[6, 5], [6, 4]])).tolist()
         [1, -1, 2, -1]
         """
-        size = max(self.values.max(initial=0), pages.values.max(initial=0)) + 1
+        slots = np.zeros(4 << int(self.lengths.max(initial=0)).bit_length(), np.int64)
         found = np.empty(len(pages.values), np.int64)
-        _find(
-            self.offsets, self.values, pages.offsets, pages.values, np.zeros(size, np.int64), found
-        )
+        _find(self.offsets, self.values, pages.offsets, pages.values, slots, found)
         return found
 
     def holds(self, pages: "Ragged") -> Array:
@@ -136,12 +134,26 @@ class Ragged:
 
 @kernel
 def _find(
-    offsets: Array, values: Array, starts: Array, pages: Array, marks: Array, found: Array
+    offsets: Array, values: Array, starts: Array, pages: Array, slots: Array, found: Array
 ) -> None:
+    """A hash table for each row, small enough to stay in the cache. A slot holds a cell plus 1."""
     for row in range(len(offsets) - 1):
-        for cell in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
-            marks[values[cell]] = cell + 1
+        if starts[row] == starts[row + 1]:
+            continue
+        first, size = offsets[row], 4
+        while size < 4 * (offsets[row + 1] - first):
+            size *= 2
+        for cell in range(offsets[row + 1] - 1, first - 1, -1):
+            slots[_slot(values[cell], values, slots, first, size)] = cell + 1
         for cell in range(starts[row], starts[row + 1]):
-            # Marks left by earlier rows are too small, so they never need clearing.
-            mark = marks[pages[cell]]
-            found[cell] = mark - 1 if mark > offsets[row] else -1
+            held = slots[_slot(pages[cell], values, slots, first, size)]
+            found[cell] = held - 1 if held > first else -1
+
+
+@kernel
+def _slot(page: int, values: Array, slots: Array, first: int, size: int) -> int:
+    # What earlier rows left is at most `first`, and counts as free, so nothing needs clearing.
+    slot = (page * 0x9E3779B1 >> 13) & (size - 1)
+    while slots[slot] > first and values[slots[slot] - 1] != page:
+        slot = (slot + 1) & (size - 1)
+    return slot

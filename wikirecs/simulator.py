@@ -63,7 +63,7 @@ class SimulatorSettings(Settings):
     """A simulated wiki."""
 
     edits: int = Field(
-        200_000,
+        60_000,
         ge=5_000,
         le=1_000_000_000,
         description=f"How many edits to simulate. The study had {STUDY_EDITS:,}.",

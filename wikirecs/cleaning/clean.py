@@ -77,7 +77,8 @@ def _top_pages(sifted: Sifted, order: Array, count: int) -> Array:
         pairs = np.sort(
             edits["page"].to_numpy().astype(np.int64) << 32 | edits["editor"].to_numpy()
         )
-        return np.right_shift(pairs[np.diff(pairs, prepend=-1) > 0], 32)
+        pages: Array = pairs[np.diff(pairs, prepend=-1) > 0] >> 32
+        return pages
 
     editors, is_top = np.zeros(len(order), np.int64), np.zeros(len(order), bool)
     if count:

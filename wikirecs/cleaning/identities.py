@@ -87,7 +87,7 @@ class Identities:
 def _fingerprints(column: pa.Array, salt: int) -> Array:
     if pa.types.is_dictionary(column.type):
         distinct = np.vstack([_fingerprints(column.dictionary, salt), np.zeros((1, 2), np.int64)])
-        return np.take(distinct, column.indices.fill_null(-1).to_numpy(), axis=0)
+        return distinct.take(np.asarray(column.indices.fill_null(-1)), axis=0)
     _, offsets, text = column.buffers()
     starts = np.frombuffer(offsets, np.int32)[column.offset :][: len(column) + 1]
     prints = _hash(starts.copy(), np.frombuffer(text or b"", np.uint8).copy(), salt).view(np.int64)

@@ -35,7 +35,7 @@ class Chunk(NamedTuple):
     @property
     def recency(self) -> Array:
         """Greatest on the row whose names are the newest: by file, and then by time."""
-        return np.add(self.time // SECOND, self.file << 40)
+        return self.time // SECOND + (self.file << 40)
 
     def where(self, mask: Array) -> "Chunk":
         return self if mask.all() else Chunk(self.rows.filter(mask), self.position[mask], self.file)
@@ -134,7 +134,8 @@ def by_value(column: pa.Array, test: Callable[[pa.Array], pa.Array]) -> Array:
 def among(values: Array, ascending: Array) -> Array:
     if not len(ascending):
         return np.zeros(len(values), bool)
-    return np.equal(ascending.take(np.searchsorted(ascending, values), mode="clip"), values)
+    found: Array = ascending.take(np.searchsorted(ascending, values), mode="clip") == values
+    return found
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

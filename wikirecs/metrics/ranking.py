@@ -37,8 +37,8 @@ def ndcg(hits: Hits) -> Array:
     ideal_rank = hits.place(-gain)
     ideal = hits.total(gain * (ideal_rank <= hits.k) / np.log2(ideal_rank + 1))
     achieved = hits.total(gain / np.log2(hits.rank + 1))
-    ideal[ideal == 0] = 1
-    return np.divide(achieved, ideal)
+    share: Array = achieved / np.where(ideal > 0, ideal, 1)
+    return share
 
 
 def gains(hits: Hits) -> Array:

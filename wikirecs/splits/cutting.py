@@ -74,8 +74,8 @@ class Cutting:
 
 def pairs_of(visits: Visits, rows: Array | slice = slice(None)) -> Array:
     """One number for each editor-page pair."""
-    editors: Array = visits.editor[rows].astype(np.int64)
-    return np.add(editors << 32, visits.page[rows])
+    pairs: Array = visits.editor[rows].astype(np.int64) << 32 | visits.page[rows]
+    return pairs
 
 
 def lots_within(groups: Array, random: np.random.Generator) -> Array:
