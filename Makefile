@@ -28,4 +28,4 @@ wheel-check:
 	$(PYTHON) -m venv "$$scratch/env"; \
 	"$$scratch/env/bin/pip" wheel --quiet --no-deps --wheel-dir "$$scratch" .; \
 	"$$scratch/env/bin/pip" install --quiet --constraint constraints.txt "$$scratch"/*.whl; \
-	cd "$$scratch"; env/bin/wikirecs demo; env/bin/wikirecs split study
+	cd "$$scratch"; env/bin/wikirecs demo; env/bin/wikirecs clean movielens

@@ -41,10 +41,14 @@ def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
     def is_sound(output: Output) -> bool:
         return not output.damage()
 
+    @cache
     def can_rebuild(output: Output) -> bool:
-        """With today's code, from inputs that are in the lake and sound."""
+        """With today's code, from sound inputs that will always be there or can be rebuilt too."""
         return is_current(output.manifest.code) and all(
-            any(map(is_sound, by_content.get(entry["content"], ())))
+            any(
+                is_sound(source) and (source.manifest.stage not in DERIVED or can_rebuild(source))
+                for source in by_content.get(entry["content"], ())
+            )
             for entry in output.manifest.inputs.values()
         )
 

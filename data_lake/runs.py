@@ -50,7 +50,8 @@ def history(lake: Lake) -> list[Record]:
 
 def latest(lake: Lake) -> Record | None:
     pointer = lake.root / "latest"
-    return find(lake, pointer.read_text(encoding="utf-8").strip()) if pointer.exists() else None
+    run = pointer.read_text(encoding="utf-8").strip() if pointer.exists() else ""
+    return find(lake, run) if (lake.root / "runs" / f"{run}.json").is_file() else None
 
 
 def set_latest(lake: Lake, record: Record) -> None:

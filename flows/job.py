@@ -20,8 +20,6 @@ from wikirecs.errors import InputError
 
 STAGES = tuple(STAGE_SUMMARIES)
 _SOURCE = tuple(Origin.model_fields)
-# What one run was asked to do besides, and the next is not.
-_ONCE = {"test": False, "lists": [], "audit": False}
 
 
 class NoSource(InputError):
@@ -64,16 +62,31 @@ def job_of(kind: str, options: Options, force: bool = False, **fixed: Any) -> Jo
     A file or a source starts afresh. With neither, the latest run's settings are the base.
     """
     lake, typed = options.lake_path, merged(_flags(options), read_assignments(options.set or []))
+    if sum(map(bool, (options.snapshot, options.input, options.edits or options.wiki))) > 1:
+        raise InputError("Start from one place: a source, --snapshot or --input.")
     config = merged(read_config(options.config) if options.config else {}, fixed)
     if _names_source(typed):
         config = merged(config, NO_SOURCE)
     if _names_source(merged(config, typed)):
         return Job(kind, lake, experiment_of(config, typed), options.refresh, force)
 
-    if options.config or not (lake / "latest").exists():
+    has_latest = (lake / "latest").exists() and runs.latest(Lake.open(lake))
+    if options.config or not has_latest:
         experiment_of(config, typed)  # A misspelt setting is the likelier cause, so it comes first.
-    base = _earlier_run(lake, options.run)
-    inherited = merged(base.settings, {"name": ""}, {} if kind in STAGES else _ONCE)
+    if not (options.run or has_latest):
+        raise NoSource(
+            "No source is named, and the lake has no earlier run to take one from. Give --edits "
+            "FILE, or --wiki HOST with --contact EMAIL, or try `wikirecs demo`."
+        )
+    base = runs.find(Lake.open(lake, create=False), options.run)
+    inherited = base.settings | {"name": ""}
+    if kind not in STAGES:
+        inherited |= {"lists": [], "audit": False}
+    # A new run looks at test only when told to, unless it brings lists that were made for it.
+    if kind not in (*STAGES, "audit") and "lists" not in typed:
+        inherited["test"] = False
+    if {"clean", "split", "test"} & typed.keys():
+        inherited["lists"] = []  # They answer other queries.
     if options.config:
         inherited = {name: inherited[name] for name in _SOURCE if name in inherited}
     if isinstance(typed.get("models"), list):
@@ -108,12 +121,3 @@ def _names_source(values: dict[str, Any], marks: dict[str, Any] = NO_SOURCE) -> 
         for name, mark in marks.items()
         if name in values
     )
-
-
-def _earlier_run(path: Path, run: str) -> runs.Record:
-    if not (run or (path / "latest").exists()):
-        raise NoSource(
-            "No source is named, and the lake has no earlier run to take one from. Give --edits "
-            "FILE, or --wiki HOST with --contact EMAIL, or try `wikirecs demo`."
-        )
-    return runs.find(Lake.open(path, create=False), run)

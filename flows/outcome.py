@@ -44,13 +44,6 @@ def findings_of(lake: Lake, record: runs.Record) -> list[Row]:
     ]
 
 
-def failure_of(lake: Lake, record: runs.Record) -> str:
-    """Why a run that reached its end counts as failed, if it does."""
-    leaky = dict.fromkeys(row["subject"] for row in findings_of(lake, record) if row["faults"])
-    audit = f"The audit failed for {', '.join(leaky)}." if leaky else ""
-    return f"{record.error} {audit}".strip()
-
-
 def summary(lake: Lake, record: runs.Record) -> dict[str, Any]:
     """The object that `--json` prints."""
     report, scores = output_of(lake, record, "report"), output_of(lake, record, "score")
@@ -70,6 +63,6 @@ def summary(lake: Lake, record: runs.Record) -> dict[str, Any]:
         "simulated": facts.get("simulated"),
         "list_faults": scores.facts["faults"] if scores else {},
         "audit": findings_of(lake, record),
-        "failure": failure_of(lake, record) or None,
+        "failure": record.error or None,
         "settings": record.settings,
     } | {name: record.notes[name] for name in ("tuned", "toml") if name in record.notes}

@@ -3,7 +3,8 @@
 crawl | import → clean → split → fit → rank → score → report
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from data_lake import runs
 from data_lake.lake import Built
@@ -27,6 +28,7 @@ from wikirecs.lineup import Lineup
 from wikirecs.outside_lists import require_one_fold
 from wikirecs.scoring.comparisons import reference_among
 from wikirecs.scoring.results import Row
+from wikirecs.settings import Settings
 
 
 def pipeline(run: Run) -> None:
@@ -45,9 +47,10 @@ def freeze(run: Run) -> list[Built]:
     """The snapshot of each fold, unless the job stops before that."""
     job, settings = run.job, run.job.experiment
     if settings.snapshot:
-        snapshots = run.result(
-            run.submit(reuse, runs.resolve(run.lake, settings.snapshot, "split"))
-        )
+        keys = runs.resolve(run.lake, settings.snapshot, "split")
+        snapshots = run.result(run.submit(reuse, keys))
+        _require_as_made(settings.clean, "clean", snapshots[0].output.facts["log"])
+        _require_as_made(settings.split, "split", snapshots[0].output.manifest.settings)
     elif job.reaches("fit") and (kept := _kept(run, "split", also=("clean", "split"))):
         assert job.base
         earlier = [step for step in job.base.stages if step["stage"] in (*SOURCE_STAGES, "clean")]
@@ -73,14 +76,17 @@ def _visits(run: Run) -> Built | None:
     named = [key for version in settings.inputs for key in runs.resolve(run.lake, version)]
     stages = {key.partition("/")[0] for key in named}
     if stages == {"clean"} and len(named) == 1:
-        return run.result(run.submit(reuse, named))[0]  # type: ignore[no-any-return]
+        visits: Built = run.result(run.submit(reuse, named))[0]
+        _require_as_made(settings.clean, "clean", visits.output.facts)
+        return visits
     if not stages <= set(SOURCE_STAGES):
         raise InputError("--input takes versions of imports, of a crawl, or one version of visits.")
     stored = named or _kept(run, *SOURCE_STAGES)
     source = run.submit(Source.stored, stored) if stored else _edits(run)
     if not job.reaches("clean"):
         return None
-    return run.result(run.submit(clean, source, settings.clean, job.forces("clean")))  # type: ignore[no-any-return]
+    visits = run.result(run.submit(clean, source, settings.clean, job.forces("clean")))
+    return visits
 
 
 def _edits(run: Run) -> Pending:
@@ -95,6 +101,16 @@ def _edits(run: Run) -> Pending:
         base = run.result(imported).parts
     task = recrawl if force else crawl
     return run.submit(task, settings.crawl, settings.clean.max_visits, job.refresh, base)
+
+
+def _require_as_made(asked: Settings, table: str, made: Mapping[str, Any]) -> None:
+    """A stored starting point can't follow other settings, and must not seem to."""
+    for name in sorted(asked.model_fields_set):
+        if getattr(asked, name) != (then := made[table].get(name)):
+            raise InputError(
+                f"What this run starts from was made with {table}.{name} = {then!r}. Leave that "
+                "setting out, or start from the edits with --edits or --wiki."
+            )
 
 
 def _kept(run: Run, *stages: str, also: tuple[str, ...] = ()) -> list[str]:
@@ -161,6 +177,9 @@ def audit_all(run: Run, snapshots: Sequence[Built], lineup: Lineup) -> list[Pend
 
 def write_report(run: Run, scores: Pending, audits: Sequence[Pending]) -> None:
     run.finish()
+    findings = (row for done in audits for row in run.result(done).output.facts["findings"])
+    if leaky := dict.fromkeys(row["subject"] for row in findings if row["faults"]):
+        run.record.error = f"{run.record.error} The audit failed for {', '.join(leaky)}.".strip()
     run.submit(report, scores, audits, _nights(run), run.job.experiment, run.job.forces("report"))
 
 

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +23,6 @@ from data_lake.lake import Lake
 from data_lake.runs import Record
 from flows import artifacts
 from flows.job import Job
-from flows.outcome import failure_of
 from flows.run import Engine, Pending, announced, steps_of
 from wikirecs import progress
 from wikirecs.errors import InputError
@@ -50,10 +49,8 @@ def run_as_flow(job: Job, execute: Execute) -> Record:
         conduct(job, execute, records.append)
 
     require_server()
-    try:
+    with suppress(Alarm):
         command(job.experiment.changes())
-    except Alarm:
-        return records[0]
     return records[0]
 
 
@@ -79,8 +76,8 @@ def conduct(job: Job, execute: Execute, done: Callable[[Record], None] = lambda 
         record = execute(job, _Prefect(_cluster(address, stack) if address else None))
     done(record)
     artifacts.publish(Lake.open(job.lake), record)
-    if failure := failure_of(Lake.open(job.lake), record):
-        raise Alarm(failure)
+    if record.error:
+        raise Alarm(record.error)
 
 
 def _cluster(address: str, stack: ExitStack) -> Any:

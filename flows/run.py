@@ -87,7 +87,8 @@ def _becomes_latest(record: runs.Record, latest: runs.Record | None) -> bool:
     if record.kind == "tune":
         return False
     # Repeating one stage of the latest run must not hide that run's later stages.
-    return record.kind not in STAGES[:-1] or not set(record.outputs()) <= set(latest.outputs())
+    same = (record.settings | {"name": ""}) == (latest.settings | {"name": ""})
+    return not (record.kind in STAGES[:-1] and same and {*record.outputs()} <= {*latest.outputs()})
 
 
 def steps_of(result: Any) -> tuple[Built, ...]:

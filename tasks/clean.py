@@ -14,7 +14,8 @@ from wikirecs.cleaning.settings import CleanSettings
 
 def clean(lake: Lake, source: Source, settings: CleanSettings, force: bool = False) -> Built:
     def make(folder: Path) -> dict[str, Any]:
-        return cleaning.clean(source.log, settings, folder) | _provenance(source)
+        facts = cleaning.clean(source.log, settings, folder)
+        return facts | _provenance(source) | {"clean": settings.model_dump()}
 
     inputs = {f"edits {number}": part for number, part in enumerate(source.parts, 1)}
     if source.crawl:
@@ -27,14 +28,13 @@ def _provenance(source: Source) -> dict[str, Any]:
     """What later stages need to know of the source, so that a snapshot can stand alone."""
     crawl = source.crawl.facts if source.crawl else {}
     facts = [*(part.facts for part in source.parts), crawl]
+    origins = [source.crawl] if source.crawl else source.parts
     return {
         "wiki": source.log.wiki,
         "simulated": any(fact.get("simulated") for fact in facts),
         "article_url": next((f["article_url"] for f in facts[::-1] if f.get("article_url")), ""),
         "skipped": dict(sum((Counter(fact.get("skipped", {})) for fact in facts), Counter())),
         "bounds": [crawl[name] for name in ("dev_start", "test_start", "end")] if crawl else None,
-        # Logs that share an origin share test periods too.
-        "origins": (
-            [source.crawl.manifest.label] if source.crawl else [p.content for p in source.parts]
-        ),
+        # Logs that share a wiki, a file or a file's name share test periods too.
+        "origins": [name for o in origins for name in (o.manifest.label, o.content) if name],
     }

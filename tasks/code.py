@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import metadata
@@ -38,31 +39,38 @@ def code_of(*parts: Any) -> dict[str, str]:
     A part is a module, class or function, or the dotted name of a task module or of a folder of
     templates. A name stands for itself alone: a task imports all the settings, and so everything.
     """
-    sources = {**own_models.SOURCES, **_SOURCES}
     code = {
         name: _hash(source)
-        for name, source in sources.items()
+        for name, source in _SOURCES.items()
         if any(isinstance(part, str) and f"{name}.".startswith(f"{part}.") for part in parts)
     }
-    waiting = [_module_of(part) for part in parts if not isinstance(part, str)]
+    # Each name, and whether the user's own code imports it.
+    waiting = [(_module_of(part), False) for part in parts if not isinstance(part, str)]
     while waiting:
-        name = waiting.pop()
-        library = name.partition(".")[0]
-        if library in NUMERIC_LIBRARIES:
-            code[library] = _version(library)
-        elif name in sources and name not in code:
-            code[name] = _hash(sources[name])
-            waiting += _imports(sources[name])
+        name, theirs = waiting.pop()
+        package = name.partition(".")[0]
+        if name not in _SOURCES and package in own_models.SOURCES:
+            name = package
+        if source := _source(name):
+            if name not in code:
+                code[name] = _hash(source)
+                waiting += [(imported, name not in _SOURCES) for imported in _imports(source)]
+        elif package in NUMERIC_LIBRARIES:
+            code[package] = _version(package)
+        elif theirs and package not in (*sys.stdlib_module_names, "wikirecs"):
+            code |= {library: _version(library) for library in _installed().get(package, ())}
     return dict(sorted(code.items()))
 
 
 def is_current(code: Mapping[str, str]) -> bool:
     """Whether the code in an output's manifest is what this process would run."""
-    sources = {**own_models.SOURCES, **_SOURCES}
     return all(
-        stamp == (_version(name) if name in NUMERIC_LIBRARIES else _hash(sources.get(name, b"")))
-        for name, stamp in code.items()
+        stamp == _hash(_source(name)) or stamp == _version(name) for name, stamp in code.items()
     )
+
+
+def _source(name: str) -> bytes:
+    return _SOURCES.get(name) or own_models.SOURCES.get(name, b"")
 
 
 def _module_of(part: Any) -> str:
@@ -73,7 +81,15 @@ def _hash(source: bytes) -> str:
     return hashlib.sha256(source).hexdigest()[:16]
 
 
-_version = cache(metadata.version)
+_installed = cache(metadata.packages_distributions)
+
+
+@cache
+def _version(library: str) -> str:
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return ""
 
 
 @cache

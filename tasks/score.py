@@ -89,7 +89,7 @@ def score(
         {
             "on": on,
             "score": settings.model_dump(),
-            "metrics": list(METRICS),
+            "metrics": [[name, m.single, m.several] for name, m in METRICS.items()],
             "contenders": list(contenders.items()),
             "model_versions": versions,
             "exported_only": any(built.output.facts["exported_only"] for built in outside),

@@ -137,3 +137,4 @@ def test_the_command_fails_on_a_leak_and_the_report_says_so(cli, log):
     run = cli("audit", "--models", f"recent,{__file__}:ReadsTheTarget", status=1)
     assert {row["subject"] for row in run["audit"] if row["faults"]} == {"ReadsTheTarget"}
     assert "don't trust these scores" in Path(run["report"]).read_text(encoding="utf-8")
+    assert cli("export", "scores", "--to", "scores.csv")["run"] != run["run"]

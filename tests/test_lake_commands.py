@@ -63,7 +63,7 @@ def test_gc_asks_and_removes_only_what_can_be_rebuilt(cli, log, monkeypatch):
 def test_gc_keeps_a_snapshot_that_today_s_code_could_not_rebuild(cli, log, monkeypatch):
     old = cli("fit", "--edits", log, *ONE)
     cli("split", *sets(clean__min_visits=20))
-    monkeypatch.setattr("tasks.code.is_current", lambda code: False)
+    monkeypatch.setattr("tasks.code.is_current", lambda code: "wikirecs.cleaning.clean" not in code)
     assert cli("lake", "gc", "--yes")["removed"] == []
     removed = {key.partition("/")[0] for key in cli("lake", "gc", "--yes", "--stale")["removed"]}
     assert removed == {"clean", "fit", "rank"}

@@ -49,7 +49,10 @@ def test_exported_lists_score_the_same_when_they_come_back(cli, log):
             score(back, f"{model} (file)", metric="ndcg")["value"]
             == score(first, model, metric="ndcg")["value"]
         )
-    assert "answers none" in cli.error("score", "--test")
+    assert "answers none" in cli.error("score", "--test", "--lists", "lists.csv")
+    other = sets(clean__min_visits=15)
+    assert "answers none" in cli.error("score", *other, "--lists", "lists.csv")
+    assert cli("score", *other)["list_faults"] == {}
 
 
 @pytest.fixture
@@ -128,4 +131,16 @@ def test_export_refuses_what_it_cannot_do(cli, log):
     assert "single fold" in cli.error("export", "train", "--to", "train.csv")
     assert "wikirecs score" in cli.error("export", "scores", "--to", "scores.csv")
     assert ".csv or .parquet" in cli.error("export", "visits", "--to", "visits.xlsx")
-    assert "would be overwritten" in cli.error("export", "edits", "--to", log)
+    assert "which this run reads" in cli.error("export", "edits", "--to", log)
+
+
+def test_pages_that_share_a_title_stay_apart(cli, log):
+    frame = pd.read_csv(log)
+    frame["page_id"] = frame["title"].factorize()[0]
+    frame.assign(title=frame["page_id"] // 2).to_csv(log, index=False)
+    first = cli("score", "--edits", log, "--models", "recent")
+    cli("export", "lists", "--to", "lists.csv")
+    assert (
+        score(cli("run", "--lists", "lists.csv"), "recent (file)")["value"]
+        == score(first, "recent")["value"]
+    )

@@ -42,12 +42,22 @@ def test_its_source_and_files_are_part_of_its_version(cli, log, mine):
     assert "skip.txt" in cli.error("fit")
 
 
-def test_a_module_that_it_imports_is_too(log, mine, tmp_path):
-    mine.write_text(f"import helping\n{MODEL}")
+def test_what_it_imports_is_too(log, mine, tmp_path):
+    mine.write_text(MODEL.replace("pass", "import helping, sklearn"))
+    (tmp_path / "helping.py").write_text("from pack import NUMBER")
+    (tmp_path / "pack").mkdir()
+    (tmp_path / "pack" / "__init__.py").write_text("from .core import NUMBER")
     for number in range(2):
-        (tmp_path / "helping.py").write_text(f"NUMBER = {number}")
+        (tmp_path / "pack" / "core.py").write_text(f"NUMBER = {number}")
         run = in_new_process("fit", "--edits", log, "--models", "mine.py:Mine", cwd=tmp_path)
         assert "rank Mine" in computed(run)
+    assert "scikit-learn" in in_new_process("lake", "show", cwd=tmp_path)["code"]
+
+
+def test_two_files_with_one_class_name(cli, log, mine):
+    mine.with_name("newer.py").write_text(MODEL.replace("int = 1", "int = 9"))
+    run = cli("score", "--edits", log, "--models", "mine.py:Mine,newer.py:Mine")
+    assert score(run, "newer.Mine")["value"] > score(run, "Mine")["value"]
 
 
 @pytest.mark.parametrize(
@@ -87,6 +97,8 @@ def test_tuning_keeps_to_its_budget_and_off_test(cli, log):
     found = cli("tune", *options, *sets(tune__trials=4))["tuned"]["bm25"]
     assert (len(found["trials"]), found["subset"], found["metric"]) == (4, "discovery", "recall")
     assert len(cli("tune", *options, *sets(tune__minutes=1e-9))["tuned"]["bm25"]["trials"]) == 1
+    backwards = sets(tune__space="{k1 = {low = 5.0, high = 1.0}}")
+    assert "low ≤ high" in cli.error("tune", *options[:4], *backwards)
     assert "dev alone" in cli.error("tune", *options, "--test")
     assert "Did you mean k1?" in cli.error("tune", *options[:4], *sets(tune__space="{k11 = [1]}"))
 

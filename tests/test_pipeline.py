@@ -186,3 +186,33 @@ def test_a_log_that_cleaning_leaves_empty(cli):
     frame_of(A="ab").to_csv("short.csv", index=False)
     assert "clean.min_visits" in cli.error("run", "--edits", "short.csv")
     assert [path.parts[-3] for path in cli.lake.glob("*/*/manifest.json")] == ["import"]
+
+
+def test_a_cached_stage_remembers_what_was_typed(cli, log):
+    cli("score", "--edits", log, "--models", "recent", "--test")
+    cli("crawl", "--edits", log, "--models", "frequent")
+    assert {(row["model"], row["split"]) for row in cli("score")["scores"]} == {("frequent", "dev")}
+
+
+def test_a_stored_start_refuses_settings_that_it_cannot_follow(cli, log):
+    made = cli("split", "--edits", log, "--name", "spring", *sets(split__protocol="last"))
+    cli("split", "--snapshot", "spring", *sets(split__protocol="last"))
+    assert "split.protocol = 'last'" in cli.error("score", *sets(split__protocol="time"))
+    stricter = sets(clean__min_visits=20)
+    for start in (["--snapshot", "spring"], ["--input", version(made, "clean")]):
+        assert "clean.min_visits = 5" in cli.error("split", *start, *stricter)
+        assert "one place" in cli.error("split", *start, "--edits", log)
+
+
+def test_a_folder_may_hold_the_lake_and_is_never_written_to(cli, log, tmp_path):
+    (tmp_path / "tomorrow.csv").touch()
+    first = cli("score", "--edits", ".", "--models", "recent")
+    assert cli("score", "--edits", ".", "--models", "recent")["scores"] == first["scores"]
+    for name in (log, "new.csv"):
+        assert "which this run reads" in cli.error("export", "scores", "--to", name)
+
+
+def test_a_lost_run_record_does_not_block_the_lake(cli, log):
+    (cli.lake / "runs" / f"{cli('split', '--edits', log)['run']}.json").unlink()
+    assert "No source is named" in cli.error("split")
+    assert computed(cli("split", "--edits", log)) == []

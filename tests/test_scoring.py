@@ -62,7 +62,7 @@ def test_the_three_simple_baselines():
 
 def test_a_history_newer_than_the_fit_is_used():
     run = run_of(["recent"], 1, A="abcb")
-    assert run.table("lists").query("query == 2")["page"].tolist() == ["b", "a"]
+    assert run.table("lists").query("query == query.max()")["page"].tolist() == ["b", "a"]
 
 
 def test_a_short_list_stays_short():

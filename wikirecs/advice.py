@@ -44,17 +44,14 @@ class Asker:
             [not is_tool_edit(tags or (), text) for tags, text in notes] or pa.array([], pa.bool_())
         )
         known = everyone.catalogue
-        if by_id:
-            page = numbers_of(
-                edits["page_id"], pa.table({"id": known.pages["id"], "name": known.pages["id"]})
-            )
-        else:
-            page = numbers_of(edits["page"], known.pages)
+        page = numbers_of(
+            edits["page_id" if by_id else "page"], known.pages["id" if by_id else "name"]
+        )
         new = page < 0
         titles = edits["page"].filter(new).combine_chunks().dictionary_encode()
         page[new] = known.n_pages + titles.indices.to_numpy()
-        catalogue = _extended(known, name, titles.dictionary)
-        editor = find_editor(catalogue, name)
+        catalogue, editor = _extended(known, name, titles.dictionary), find_editor(known, name)
+        editor = editor if editor >= 0 else known.n_editors
         time = edits["timestamp"].to_numpy().view(np.int64)
         own = Visits(np.full(len(page), editor, np.int32), page, time, catalogue)
         own = own.take(np.diff(page, prepend=-1) != 0)
@@ -105,7 +102,8 @@ class Asker:
 def find_editor(catalogue: Catalogue, name: str) -> int:
     """As written or else as a wiki would spell it, or -1."""
     spelt = name.removeprefix("User:").replace("_", " ").strip()
-    numbers = numbers_of(pa.array([name, spelt[:1].upper() + spelt[1:]]), catalogue.editors)
+    spellings = pa.array([name, spelt[:1].upper() + spelt[1:]])
+    numbers = numbers_of(spellings, catalogue.editor_keys, catalogue.editors["id"])
     return int(numbers[0] if numbers[0] >= 0 else numbers[1])
 
 

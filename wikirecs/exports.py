@@ -58,8 +58,8 @@ def visits(log: Visits, rows: Array | None = None, **more: Array) -> Iterator[pa
         yield pa.table(
             {name: column[chunk] for name, column in more.items()}
             | {
-                "editor": log.catalogue.editor_labels(chosen.editor),
-                "page": log.catalogue.page_labels(chosen.page),
+                "editor": log.catalogue.editor_keys.take(chosen.editor),
+                "page": log.catalogue.page_keys.take(chosen.page),
                 "timestamp": pa.array(chosen.time, TIMESTAMP),
             }
             | ({} if chosen.rating is None else {"rating": chosen.rating})
@@ -74,9 +74,9 @@ def queries(folds: Iterable[Fold]) -> Iterator[pa.Table]:
         table = pa.table(
             {
                 "query": first + query,
-                "editor": catalogue.editor_labels(split.queries.editor[query]),
+                "editor": catalogue.editor_keys.take(split.queries.editor[query]),
                 "timestamp": pa.array(split.queries.moment[query], TIMESTAMP),
-                "target": catalogue.page_labels(targets.values),
+                "target": catalogue.page_keys.take(targets.values),
                 "subset": np.where(split.seen(targets), "resurfacing", "discovery"),
                 "weight": fold.weights[query],
                 "fold": np.full(len(query), split.snapshot.rules.fold),
@@ -94,7 +94,7 @@ def lists(folds: Iterable[Fold]) -> Iterator[pa.Table]:
                     "query": first + pages.owners,
                     "model": pa.repeat(name, len(pages.values)),
                     "rank": fold.answers[name].ranks.astype(np.int64),
-                    "page": fold.split.snapshot.visits.catalogue.page_labels(pages.values),
+                    "page": fold.split.snapshot.visits.catalogue.page_keys.take(pages.values),
                 }
             )
             yield table.filter(fold.weights[pages.owners] > 0)
@@ -106,7 +106,7 @@ def questions(split: Split, rows: Array) -> Iterator[pa.Table]:
     yield pa.table(
         {
             "query": split.first_id + rows,
-            "editor": catalogue.editor_labels(split.queries.editor[rows]),
+            "editor": catalogue.editor_keys.take(split.queries.editor[rows]),
             "timestamp": pa.array(split.queries.moment[rows], TIMESTAMP),
         }
     )
@@ -121,7 +121,8 @@ def histories(split: Split, rows: Array) -> Iterator[pa.Table]:
 
 def _numbered(folds: Iterable[Fold]) -> Iterator[tuple[Fold, int]]:
     """Each fold with the id of its first query, so that ids are unique in a run."""
-    used = 0
+    first = None
     for fold in folds:
-        yield fold, used + fold.split.first_id
-        used += len(fold.split.snapshot.dev) + len(fold.split.snapshot.test)
+        first = first or fold.split.first_id
+        yield fold, first
+        first += len(fold.split.queries)

@@ -7,6 +7,7 @@ made from two others.
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from wikirecs import own_models
@@ -66,7 +67,9 @@ class Lineup:
                 lineup.models[label] = Model(label, name)
                 lineup.contenders[label] = (Member(label, "plain"),)
             else:
-                lineup.contenders[name.rpartition(":")[2]] = lineup._members(name, tables)
+                members = lineup._members(name, tables)
+                own = members[0].model + _FILTERED * name.endswith(_FILTERED)
+                lineup.contenders[own if ":" in name else name] = members
         for name, table in tables.items():
             if name not in (known := [*_BUILT_IN, *lineup.models]) and "class" not in table:
                 raise InputError(
@@ -98,6 +101,8 @@ class Lineup:
                 f"There is no model {source!r}. {suggest(source, known)} "
                 "Name one of your own as path/to/file.py:ClassName."
             )
+        while label in self.models and self.models[label].source != source:
+            label = f"{Path(source).name.partition('.')[0]}.{label}"  # Two files, one class name.
         self.models[label] = Model(label, source, settings)
         self.models[label].create()  # Bad settings should fail now, not after hours of crawling.
         return (Member(label, variant),)

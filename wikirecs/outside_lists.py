@@ -76,7 +76,8 @@ def read_lists(path: Path, split: Split, k: int) -> OutsideLists:
         )
     exported_only = bool(exported[query[query >= 0]].all())
     asked = exported | (not exported_only)
-    page = numbers_of(table["page"], split.snapshot.visits.catalogue.pages)
+    catalogue = split.snapshot.visits.catalogue
+    page = numbers_of(table["page"], catalogue.page_keys, catalogue.pages["id"])
     outside = OutsideLists({}, {}, exported_only)
     for model, rows in _models(table, path):
         faults = {"entries for unknown queries": int((query[rows] < 0).sum())}
@@ -105,7 +106,9 @@ def _queries(table: pa.Table, split: Split, exported: Array) -> Array:
     """Each row's query, or -1. Where both are given, its query and its editor must agree."""
     queries, catalogue = split.queries, split.snapshot.visits.catalogue
     editor = (
-        numbers_of(table["editor"], catalogue.editors) if "editor" in table.column_names else None
+        numbers_of(table["editor"], catalogue.editor_keys, catalogue.editors["id"])
+        if "editor" in table.column_names
+        else None
     )
     if editor is not None and "query" not in table.column_names:
         by_editor = np.full(catalogue.n_editors + 1, -1)

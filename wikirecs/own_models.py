@@ -1,6 +1,8 @@
 """Loading a recommender from the user's own file."""
 
+import re
 import sys
+from codecs import BOM_UTF8
 from functools import cache
 from pathlib import Path
 from traceback import extract_tb
@@ -61,14 +63,17 @@ def _run(path: Path, source: bytes) -> dict[str, object]:
         where = f" at line {lines[-1]}" if lines else ""
         raise InputError(f"{path} fails to load{where}: {type(error).__name__}: {error}") from error
     SOURCES[module.__name__] = source
-    for name, file in _neighbours(path).items():
-        SOURCES.setdefault(name, file.read_bytes())
+    _read_neighbours(source, path.parent)
     return vars(module)
 
 
-def _neighbours(path: Path) -> dict[str, Path]:
-    """The modules that the file could import from its own folder, by name."""
-    packages = [folder for folder in path.parent.glob("*/") if folder.name in sys.modules]
-    files = [*path.parent.glob("*.py"), *(file for p in packages for file in p.rglob("*.py"))]
-    names = (".".join(file.relative_to(path.parent).with_suffix("").parts) for file in files)
-    return {name.removesuffix(".__init__"): file for name, file in zip(names, files, strict=True)}
+def _read_neighbours(source: bytes, folder: Path) -> None:
+    """Note the modules of `folder` that a source may import. A package counts as one, whole."""
+    for line in re.findall(rb"^\s*(?:from|import)\s.*", source, re.MULTILINE):
+        for name in set(re.findall(r"\w+", line.decode())) - {*SOURCES, "wikirecs"}:
+            files = [*folder.glob(f"{name}.py"), *sorted(folder.glob(f"{name}/**/*.py"))]
+            if files:
+                SOURCES[name] = b"\n".join(
+                    file.read_bytes().removeprefix(BOM_UTF8) for file in files
+                )
+                _read_neighbours(SOURCES[name], folder)

@@ -1,20 +1,21 @@
 """What ties a page to an editor's history: the reasons for a recommendation, or the lack of one."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from wikirecs.ragged import Array
+from wikirecs.recommenders.words import hashed_words
 from wikirecs.scoring.views import co_editor_vectors
 from wikirecs.visits import Catalogue, Visits
 
 # A word is no tie if it is in more than this share of titles, like "the" and "list".
 COMMON = 0.01
 _SAMPLED_TITLES = 20_000
-_WORD = re.compile(r"[^\W\d_]{3,}")
-_FILLERS = {"the", "and", "for", "from", "with", "list"}
+_FILLERS = "a an and at by de for from in list of on s the to with"
 
 
 class CoEditors(NamedTuple):
@@ -32,11 +33,14 @@ class Ties:
         self._editors.resize(catalogue.n_pages, catalogue.n_editors)
         titles = catalogue.pages["name"]
         # The fit's pages are in hash order, so the first of them are a random sample.
-        sample = titles.slice(0, _SAMPLED_TITLES).to_pylist()
-        counts = Counter(word for title in sample for word in _words(title))
-        common = _FILLERS | {w for w, n in counts.items() if n > max(COMMON * len(sample), 20)}
-        named = zip(pages.tolist(), titles.take(pages).to_pylist(), strict=True)
-        self._words = {page: _words(title) - common for page, title in named}
+        sample = titles.slice(0, _SAMPLED_TITLES)
+        words, counts = np.unique_counts(hashed_words(sample).values)
+        common = {*words[counts > max(COMMON * len(sample), 20)].tolist()}
+        common.update(hashed_words(pa.chunked_array([[_FILLERS]])).values.tolist())
+        # "(film)" says what a page is, and a year when, but not what it is about.
+        topics = pc.replace_substring_regex(titles.take(pages), r" \(.*|\d+", " ")
+        named = zip(pages.tolist(), hashed_words(topics).tolist(), strict=True)
+        self._words = {page: set(own) - common for page, own in named}
 
     def co_editors(self, editor: int, history: Array, pages: Array) -> list[CoEditors | None]:
         """For each page, its strongest tie through editors other than `editor`."""
@@ -66,8 +70,3 @@ class Ties:
             for page in pages.tolist()
         )
         return [vote.most_common(1)[0][0] if vote else None for vote in votes]
-
-
-def _words(title: str | None) -> set[str]:
-    # "(film)" says what a page is, not what it is about.
-    return set(_WORD.findall((title or "").partition(" (")[0].casefold()))

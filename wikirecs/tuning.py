@@ -21,6 +21,10 @@ class Span(Settings):
     high: int | float
     log: bool = False
 
+    def check(self, name: str) -> None:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise InputError(f"tune.space.{name} needs low ≤ high and, with log, low above 0.")
+
 
 class TuneSettings(Settings):
     """What `tune` searches, and for how long."""
@@ -122,6 +126,7 @@ class _Optuna:
 def _suggest(trial: Any, name: str, values: Sequence[Any] | Span) -> Any:
     if not isinstance(values, Span):
         return values[trial.suggest_categorical(name, range(len(values)))]
+    values.check(name)
     whole = isinstance(values.low, int) and isinstance(values.high, int)
     suggest = trial.suggest_int if whole else trial.suggest_float
     return suggest(name, values.low, values.high, log=values.log)

@@ -45,6 +45,15 @@ class Catalogue:
     def pages(self) -> pa.Table:
         return self.read("pages")
 
+    @cached_property
+    def editor_keys(self) -> pa.Array:
+        """What exports call each editor."""
+        return _unique_labels(self.editors)
+
+    @cached_property
+    def page_keys(self) -> pa.Array:
+        return _unique_labels(self.pages)
+
     def editor_labels(self, editors: Array) -> pa.ChunkedArray:
         """Each editor's name, or else their id."""
         return _labels(self.editors.take(editors))
@@ -58,14 +67,35 @@ def _labels(table: pa.Table) -> pa.ChunkedArray:
     return table["name"].fill_null(table["id"])
 
 
-def numbers_of(labels: pa.Array | pa.ChunkedArray, names: pa.Table) -> Array:
-    """The numbers of labels among a catalogue's editors or pages, or -1. An id will do too."""
+def _unique_labels(names: pa.Table) -> pa.Array:
+    """Labels to tell all editors or pages apart by: `Title (id)` where ids share a name."""
     import pyarrow.compute as pc
 
-    number = pc.index_in(labels, _labels(names))
-    if number.null_count:
-        number = number.fill_null(pc.index_in(labels, names["id"], skip_nulls=True))
-    return np.array(number.fill_null(-1).to_numpy())
+    labels = _labels(names).combine_chunks()
+    if len(names) in (names["id"].null_count, names["name"].null_count):
+        return labels
+    codes = labels.dictionary_encode().indices.to_numpy()
+    shared = (np.bincount(codes)[codes] > 1) & np.asarray(names["id"].is_valid())
+    if not shared.any():
+        return labels
+    rows = names.filter(shared).to_pylist()
+    return pc.replace_with_mask(labels, shared, pa.array(f"{r['name']} ({r['id']})" for r in rows))
+
+
+def numbers_of(labels: pa.Array | pa.ChunkedArray, *columns: pa.Array | pa.ChunkedArray) -> Array:
+    """Where each label is in one of `columns`, such as titles or ids, or -1.
+
+    One column serves for all, whichever holds most, since a title such as 1984 can look like an id.
+    """
+    import pyarrow.compute as pc
+
+    best = None
+    for column in columns:
+        if best is None or best.null_count:
+            found = pc.index_in(labels, column, skip_nulls=True)
+            best = found if best is None or found.null_count < best.null_count else best
+    assert best is not None
+    return np.array(best.fill_null(-1).to_numpy())
 
 
 @dataclass(frozen=True, eq=False)

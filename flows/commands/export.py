@@ -11,6 +11,7 @@ import pyarrow as pa
 from data_lake import runs
 from data_lake.lake import Lake
 from flows import outcome
+from flows.commands.destination import check_destination
 from flows.options import Which
 from flows.terminal import say, say_json
 from tasks.score import Scored
@@ -29,12 +30,11 @@ from wikirecs.visit_files import read_visits
 
 def export(what: str, to: Path, which: Which) -> None:
     kind = to.suffix.lower()
-    if kind not in (".csv", ".parquet") or not to.parent.is_dir():
-        raise InputError(f"Give --to a .csv or .parquet file in a folder that exists, not {to}.")
+    if kind not in (".csv", ".parquet"):
+        raise InputError(f"Give --to a .csv or .parquet file, not {to}.")
     lake = Lake.open(which.lake_path, create=False)
     record = runs.find(lake, which.run)
-    if str(to.resolve()) in record.settings.get("source", {}).get("edits", ()):
-        raise InputError(f"{to} is this run's source, and would be overwritten. Give another --to.")
+    check_destination(to, lake.root, record.settings)
     # Written aside, so that a failure leaves no half of a file, and spares an earlier one.
     draft = to.with_name(f".{to.name}.part")
     try:

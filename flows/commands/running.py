@@ -7,6 +7,7 @@ from typing import Any
 from data_lake.lake import Lake
 from data_lake.runs import Record
 from flows import outcome
+from flows.commands.destination import check_destination
 from flows.job import job_of
 from flows.launch import launch
 from flows.nightly import as_nightly
@@ -30,8 +31,8 @@ def start(
     job = job_of(kind, replace(options, config=config or options.config), force, **fixed)
     if kind == "tune" and options.test:
         raise InputError("Tuning uses dev alone, so that test stays unseen. Leave out --test.")
-    if to and (to.is_dir() or not to.parent.is_dir()):
-        raise InputError(f"{to} can't be written. Give --to a file in a folder that exists.")
+    if to:
+        check_destination(to, job.lake, job.experiment.changes())
     record = launch(as_nightly(job) if kind == "nightly" else job)
     lake = Lake.open(job.lake)
     if to:
@@ -40,7 +41,7 @@ def start(
         say_json(outcome.summary(lake, record))
     else:
         say("\n\n".join(filter(None, _sections(lake, record))))
-    return int(bool(outcome.failure_of(lake, record)))
+    return int(bool(record.error))
 
 
 def _sections(lake: Lake, record: Record) -> list[str]:
@@ -67,7 +68,7 @@ def _sections(lake: Lake, record: Record) -> list[str]:
             f"To check in: {report.path / 'results.txt'}",
         ]
     audit = text.findings(findings) if findings else ""
-    return [*sections, audit, "\n".join(ending), outcome.failure_of(lake, record)]
+    return [*sections, audit, "\n".join(ending), record.error]
 
 
 def _steps(record: Record) -> str:

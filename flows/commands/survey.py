@@ -7,6 +7,7 @@ from secrets import token_hex
 from data_lake import runs
 from data_lake.lake import Lake
 from data_lake.outputs import Recipe
+from flows.commands.destination import check_destination
 from flows.commands.recommend import setting_of
 from flows.options import Which
 from flows.terminal import columns, say, say_json
@@ -26,6 +27,7 @@ def write(editor: str, models: str, to: Path, which: Which) -> None:
         raise InputError("Name the editor to write a survey for, or give --tally with answers.")
     lake = Lake.open(which.lake_path, create=False)
     settings, snapshot, lineup = setting_of(lake, runs.find(lake, which.run), models)
+    check_destination(to, lake.root, settings.changes())
     key = survey.blind(list(lineup.contenders))
     asker = Asker.stored(open_split(snapshot.output, settings.on).snapshot.visits, editor)
     url = article_url(snapshot.output.facts["log"], settings.article_url)

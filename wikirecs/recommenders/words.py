@@ -22,14 +22,15 @@ def words_of(catalogue: Catalogue) -> Ragged:
     comes first.
     """
     titles = catalogue.pages["name"]
-    parts = in_chunks(lambda start, stop: _hashed(titles[start:stop]), len(titles), 1 << 14)
+    parts = in_chunks(lambda start, stop: hashed_words(titles[start:stop]), len(titles), 1 << 14)
     encoded = pa.chunked_array([part.values for part in parts]).dictionary_encode().combine_chunks()
     numbers = np.argsort(np.argsort(encoded.dictionary.to_numpy())).astype(np.int32)
     lengths = np.concatenate([part.lengths for part in parts])
     return Ragged.from_lengths(lengths, numbers[encoded.indices.to_numpy()])
 
 
-def _hashed(titles: pa.ChunkedArray) -> Ragged:
+def hashed_words(titles: pa.ChunkedArray) -> Ragged:
+    """A hash of each distinct word of each title."""
     import pyarrow.compute as pc
 
     lower = pc.utf8_lower(titles.cast(pa.string()).fill_null("")).combine_chunks()

@@ -1,7 +1,7 @@
 """The files that a list of files and folders stands for."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from wikirecs.errors import InputError
@@ -24,17 +24,24 @@ def list_files(names: Iterable[str | Path]) -> list[Path]:
     return files
 
 
+def _data_in(folder: Path) -> Iterator[Path]:
+    """A file of no bytes, such as one that is about to be written, has no row to lose."""
+    for path in folder.iterdir():
+        if _NOT_DATA.match(path.name) or (path / "lake-format").exists():
+            continue
+        if path.is_file() and path.stat().st_size:
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _data_in(path)
+
+
 def _files_at(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():
         problem = "is a pipe or a device. Save it as a file" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}. Check --edits or source.edits.")
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.is_file() and not any(map(_NOT_DATA.match, file.relative_to(path).parts))
-    ]
+    files = sorted(_data_in(path))
     if not files:
         raise InputError(f"The folder {path} holds no files. Check --edits or source.edits.")
     return files

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -34,10 +35,15 @@ class Split:
     def queries(self) -> Queries:
         return self.snapshot.dev if self.name == "dev" else self.snapshot.test
 
-    @property
+    @cached_property
     def first_id(self) -> int:
-        """Query ids run on from dev into test, so that one's lists can't pass for the other's."""
-        return 0 if self.name == "dev" else len(self.snapshot.dev)
+        """Ids differ by snapshot and by split, so that lists can't pass for another's answers.
+
+        They keep to eleven digits, past which a spreadsheet would round them.
+        """
+        dev, test = self.snapshot.dev, self.snapshot.test
+        asked = np.concatenate([dev.end, dev.moment, dev.targets.values, test.targets.values])
+        return (1000 + crc32(asked.tobytes()) % 8000) * 10**7 + len(dev) * (self.name == "test")
 
     @cached_property
     def is_fitted(self) -> Array:
