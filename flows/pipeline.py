@@ -71,12 +71,12 @@ def freeze(run: Run) -> list[Built]:
     return list(snapshots)
 
 
-def _visits(run: Run) -> Built | None:
+def _visits(run: Run) -> Pending:
     job, settings = run.job, run.job.experiment
     named = [key for version in settings.inputs for key in runs.resolve(run.lake, version)]
     stages = {key.partition("/")[0] for key in named}
     if stages == {"clean"} and len(named) == 1:
-        visits: Built = run.result(run.submit(reuse, named))[0]
+        (visits,) = run.result(run.submit(reuse, named))
         _require_as_made(settings.clean, "clean", visits.output.facts)
         return visits
     if not stages <= set(SOURCE_STAGES):
@@ -85,8 +85,7 @@ def _visits(run: Run) -> Built | None:
     source = run.submit(Source.stored, stored) if stored else _edits(run)
     if not job.reaches("clean"):
         return None
-    visits = run.result(run.submit(clean, source, settings.clean, job.forces("clean")))
-    return visits
+    return run.result(run.submit(clean, source, settings.clean, job.forces("clean")))
 
 
 def _edits(run: Run) -> Pending:

@@ -32,9 +32,9 @@ def write_stream(
     with pq.ParquetWriter(
         path,
         schema,
-        compression="snappy" if portable else "lz4",
-        use_dictionary=repeating,
+        use_dictionary=[*repeating, "tags.list.element"],
         column_encoding=rising,
+        write_statistics=list(rising),
     ) as writer:
         for chunk in chunks:
             rows += chunk.num_rows

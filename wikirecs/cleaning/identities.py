@@ -15,6 +15,8 @@ from wikirecs.parquet import ROW_GROUP
 from wikirecs.ragged import Array
 
 NAMES = pa.schema({"id": pa.large_string(), "name": pa.large_string()})
+# Each further lot of names takes another pass over the log, which keeps memory bounded.
+_NAMES_AT_ONCE = 8_000_000
 
 
 class Identities:
@@ -62,7 +64,10 @@ class Identities:
 
     def names(self, counts: Array) -> Iterator[pa.Table]:
         """The `id` and newest `name` of some of them, in at least one chunk."""
-        wanted = self._entries[counts, 3]
+        for start in range(0, len(counts) or 1, _NAMES_AT_ONCE):
+            yield from self._names_at(self._entries[counts[start : start + _NAMES_AT_ONCE], 3])
+
+    def _names_at(self, wanted: Array) -> Iterator[pa.Table]:
         positions = np.sort(wanted)
 
         def pick(chunk: Chunk) -> pa.RecordBatch:

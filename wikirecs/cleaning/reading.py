@@ -35,7 +35,8 @@ class Chunk(NamedTuple):
     @property
     def recency(self) -> Array:
         """Greatest on the row whose names are the newest: by file, and then by time."""
-        return self.time // SECOND + (self.file << 40)
+        recency: Array = self.time // SECOND + (self.file << 40)
+        return recency
 
     def where(self, mask: Array) -> "Chunk":
         return self if mask.all() else Chunk(self.rows.filter(mask), self.position[mask], self.file)
@@ -111,7 +112,7 @@ class Reader:
         repeated = revisions[1:][revisions[1:] == revisions[:-1]]
         del revisions
         if not len(repeated):
-            return repeated
+            return np.empty(0, np.int64)
         copies = [
             (r[at], p[at])
             for r, p in self.map(_revisions, ["revision"])

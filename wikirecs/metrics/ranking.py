@@ -45,4 +45,5 @@ def gains(hits: Hits) -> Array:
     """2^relevance − 1, scaled per query so that a relevance in the thousands cannot overflow."""
     relevance = np.maximum(hits.relevance, 0)
     top = np.maximum.reduceat(relevance, hits.ranks.offsets[:-1])[hits.ranks.owners]
-    return np.subtract(np.exp2(relevance - top), np.exp2(-top))
+    scaled: Array = np.exp2(relevance - top) - np.exp2(-top)
+    return scaled
