@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wikirecs.method import BASELINES
+from wikirecs.scoring.comparisons import BASELINES
 from wikirecs.simulator import STUDY_EDITS
 
 EIGHT = ["--models", ",".join(BASELINES)]

@@ -1,6 +1,6 @@
 """The tables of docs/ranker.md: the ranker against tuned baselines, and on tgbl-wiki.
 
-python benchmarks/ranker_quality.py [--newcomers FILE] [--jodie FILE] [--dev]
+python -m benchmarks.ranker_quality [--newcomers FILE] [--jodie FILE] [--dev]
 
 Other models are tuned on June to September 2013. `--dev` scores there too, and on tgbl-wiki's dev,
 so that the ranker can be worked on without a look at either test.
@@ -16,11 +16,11 @@ from pipeline_config.loading import read_config
 from wikirecs.answers import Answers
 from wikirecs.evaluation import evaluate, prepare
 from wikirecs.lineup import Model, combine
-from wikirecs.method import BASELINES
 from wikirecs.metrics import METRICS
 from wikirecs.ragged import Array
 from wikirecs.ranking import answer
 from wikirecs.recommenders import RECOMMENDERS
+from wikirecs.scoring.comparisons import BASELINES
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.outcomes import Fold, Outcomes
 from wikirecs.splits.split import Split

@@ -190,6 +190,8 @@ class Lake:
         others = [output.manifest for output in reversed(self.outputs(recipe.stage))]
         changes = [recipe.changes_from(other) for other in others if other.label == recipe.label]
         fewest = min(changes, key=len, default=[])
+        if len(fewest) > 4:
+            fewest[2:-2] = ["…"]
         return "; ".join(fewest) or "not in the lake"
 
 

@@ -1,18 +1,21 @@
 """The flows that `serve` deploys. Their parameters are the UI's run forms."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
-from prefect import Flow, flow
-from prefect.states import Cancelled
+from prefect import Flow, State, flow
+from prefect.states import Cancelled, Failed
 from pydantic import Field
 
+from data_lake.errors import LakeError
 from flows.job import Job, job_of
 from flows.launch import execute
 from flows.nightly import StillRunning, as_nightly
 from flows.options import STAGE_SUMMARIES, Options
-from flows.prefect_engine import FLOW_OPTIONS, conduct
+from flows.prefect_engine import FLOW_OPTIONS, Alarm, conduct
 from pipeline_config.experiment import Experiment
+from wikirecs.errors import InputError
 
 Run = Annotated[str, Field(description="The run to carry on from.")]
 Models = Annotated[str, Field(description="With commas between. Empty means those of that run.")]
@@ -26,25 +29,32 @@ _DEFAULTS = Experiment()
 
 
 @flow(name="wikirecs-run", **FLOW_OPTIONS)
-def pipeline(settings: Experiment = _DEFAULTS, refresh: Refresh = False) -> None:
+def pipeline(settings: Experiment = _DEFAULTS, refresh: Refresh = False) -> State | None:
     """From edits to a scored table and a report."""
-    conduct(_job("run", settings, refresh), execute)
+    return _conduct(lambda: _job("run", settings, refresh))
 
 
 @flow(name="wikirecs-nightly", **FLOW_OPTIONS)
-def nightly(settings: Experiment = _DEFAULTS) -> Any:
+def nightly(settings: Experiment = _DEFAULTS) -> State | None:
     """Fetch what is new, score test, and fail if the data or a model looks broken."""
-    try:
-        conduct(as_nightly(_job("nightly", settings)), execute)
-    except StillRunning as overlap:
-        return Cancelled(message=str(overlap))
-    return None
+    return _conduct(lambda: as_nightly(_job("nightly", settings)))
 
 
 @flow(name="wikirecs-tune", **FLOW_OPTIONS)
-def tune(settings: Experiment = _DEFAULTS) -> None:
+def tune(settings: Experiment = _DEFAULTS) -> State | None:
     """Search for the models' best settings, on dev."""
-    conduct(_job("tune", settings), execute)
+    return _conduct(lambda: _job("tune", settings))
+
+
+def _conduct(job: Callable[[], Job]) -> State | None:
+    """A failure that we can explain ends the run with that message, which notifications carry."""
+    try:
+        conduct(job(), execute)
+    except StillRunning as overlap:
+        return Cancelled(message=str(overlap))
+    except (Alarm, InputError, LakeError) as failure:
+        return Failed(message=str(failure))
+    return None
 
 
 def _job(kind: str, settings: Experiment, refresh: bool = False) -> Job:
@@ -54,7 +64,7 @@ def _job(kind: str, settings: Experiment, refresh: bool = False) -> Job:
     return replace(job, kind="demo") if simulated and kind == "run" else job
 
 
-def _stage(kind: str) -> Flow[..., None]:
+def _stage(kind: str) -> Flow[..., State | None]:
     def stage(
         run: Run = "latest",
         models: Models = "",
@@ -62,9 +72,9 @@ def _stage(kind: str) -> Flow[..., None]:
         inputs: Inputs = [],  # noqa: B006  (the form shows it, and it is never changed)
         changes: Changes = [],  # noqa: B006
         force: Force = False,
-    ) -> None:
+    ) -> State | None:
         options = Options(run=run, models=models, snapshot=snapshot, input=inputs, set=changes)
-        conduct(job_of(kind, options, force), execute)
+        return _conduct(lambda: job_of(kind, options, force))
 
     stage.__name__ = kind  # Prefect finds a deployed flow again by its module and this name.
     return Flow(stage, f"wikirecs-{kind}", description=STAGE_SUMMARIES[kind], **FLOW_OPTIONS)

@@ -24,6 +24,7 @@ def launch(job: Job) -> Record:
         return execute(job, InProcess())
     if url:
         os.environ["PREFECT_API_URL"] = url
+    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", str(not url))
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
     # The terminal has our own messages. The UI still gets Prefect's.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")

@@ -13,7 +13,7 @@ from tasks.watch import watch
 from wikirecs.errors import InputError
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.results import Results
-from wikirecs.watch import REFERENCE, alarms
+from wikirecs.watch import REFERENCE, USUAL_SPAN, alarms
 
 log = logging.getLogger("wikirecs.nightly")
 
@@ -50,9 +50,10 @@ def nightly(run: Run) -> None:
         lineup = pipeline.lineup_for(run, snapshots)
         ranked = pipeline.fit_and_rank(run, snapshots, lineup)
         scores = run.result(pipeline.score_lists(run, snapshots, lineup, ranked))
-        reading = run.result(run.submit(watch, scores)).output.facts
-
         earlier = [night.notes["reading"] for night in pipeline.earlier_nights(run)]
+        marks = [] if settings.crawl.wiki else [night["newest"] for night in earlier[-USUAL_SPAN:]]
+        reading = run.result(run.submit(watch, scores, marks)).output.facts
+
         raised = alarms(reading, earlier, settings.nightly, crawled=bool(settings.crawl.wiki))
         # The record keeps the night's scores even so, and the run fails once it is written.
         run.record.error = " ".join(raised)
@@ -70,7 +71,7 @@ def nightly(run: Run) -> None:
 def _retain(run: Run) -> None:
     """Remove what only older nights used. Tonight's outputs are safe, as this run is live."""
     history = runs.history(run.lake)
-    nights = [record for record in history if record.kind == "nightly"]
+    nights = [record for record in history if "series" in record.notes]
     old = {
         record.id for record in nights[: max(len(nights) + 1 - run.job.experiment.nightly.keep, 0)]
     }

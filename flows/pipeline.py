@@ -156,7 +156,6 @@ def score_lists(
         run.submit(lists, snapshots[0], settings.on, settings.score.k, file)
         for file in settings.lists
     ]
-    run.finish()  # So that a failed model is reported as itself, not as a score that never ran.
     return run.submit(score, snapshots, settings.on, lineup, ranked, outside, settings.score, force)
 
 
@@ -175,11 +174,14 @@ def audit_all(run: Run, snapshots: Sequence[Built], lineup: Lineup) -> list[Pend
 
 
 def write_report(run: Run, scores: Pending, audits: Sequence[Pending]) -> None:
-    run.finish()
+    base = run.job.base if run.job.kind == "report" else None
+    alarm = run.record.error or (base.error if base and base.notes else "")
     findings = (row for done in audits for row in run.result(done).output.facts["findings"])
     if leaky := dict.fromkeys(row["subject"] for row in findings if row["faults"]):
         run.record.error = f"{run.record.error} The audit failed for {', '.join(leaky)}.".strip()
-    run.submit(report, scores, audits, _nights(run), run.job.experiment, run.job.forces("report"))
+    run.submit(
+        report, scores, audits, _nights(run), alarm, run.job.experiment, run.job.forces("report")
+    )
 
 
 def earlier_nights(run: Run) -> list[runs.Record]:

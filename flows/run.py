@@ -52,13 +52,18 @@ class Run:
         return pending
 
     def result(self, pending: Pending) -> Any:
-        return self.engine.result(pending)
+        try:
+            return self.engine.result(pending)
+        except Exception:
+            self.finish()  # If an earlier task failed, that is the cause.
+            raise
 
     def finish(self) -> None:
         """Wait for every task and record it. Prefect alone would let a failed one go unnoticed."""
         while self._submitted:
             label, pending = self._submitted.pop(0)
-            self.record.stages += [_entry(step, label) for step in steps_of(self.result(pending))]
+            steps = steps_of(self.engine.result(pending))
+            self.record.stages += [_entry(step, label) for step in steps]
 
 
 @contextmanager
@@ -71,20 +76,22 @@ def running(job: Job, engine: Engine) -> Iterator[Run]:
             run.finish()
         except BaseException as error:
             record.error = str(error) or type(error).__name__
-            if record.stages:
+            if record.stages or job.kind == "nightly":  # Nobody is there to see a night fail.
                 runs.append(lake, record)
             raise
         runs.append(lake, record)
-        if _becomes_latest(record, runs.latest(lake)):
+        if _becomes_latest(record, job.base, runs.latest(lake)):
             runs.set_latest(lake, record)
 
 
-def _becomes_latest(record: runs.Record, latest: runs.Record | None) -> bool:
+def _becomes_latest(
+    record: runs.Record, base: runs.Record | None, latest: runs.Record | None
+) -> bool:
     if latest is None or record.error:
         return not record.error
     if record.kind == "demo":
         return bool(latest.settings.get("simulate"))
-    if record.kind == "tune":
+    if record.kind == "tune" or base not in (None, latest):
         return False
     # Repeating one stage of the latest run must not hide that run's later stages.
     same = (record.settings | {"name": ""}) == (latest.settings | {"name": ""})

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 from pipeline_config.experiment import Experiment
 from wikirecs.errors import InputError, suggest
@@ -116,7 +116,7 @@ def _type_at(path: Sequence[str]) -> Any:
     kind: Any = Experiment
     for key in path:
         field = getattr(kind, "model_fields", {}).get(key)
-        kind = field and field.annotation
+        kind = get_args(kind)[1] if get_origin(kind) is dict else field and field.annotation
     return kind
 
 

@@ -36,7 +36,6 @@ def advise(
     pages = np.unique(np.concatenate(list(lists.values())))
     labels, titles = batch.catalogue.page_labels(pages), batch.catalogue.pages["name"].take(pages)
     links = [link(url, title) for title in titles.to_pylist()]
-    advice = dict(
-        zip(pages, map(Advice, labels.to_pylist(), links, asker.reasons(pages)), strict=True)
-    )
+    reasons = asker.reasons(pages, snapshot.output.facts["log"]["wiki"])
+    advice = dict(zip(pages, map(Advice, labels.to_pylist(), links, reasons), strict=True))
     return {name: [advice[page] for page in listed] for name, listed in lists.items()}

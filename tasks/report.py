@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from data_lake.files import digest
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Recipe
 from pipeline_config.experiment import Experiment
@@ -19,6 +20,7 @@ def report(
     scores: Built,
     audits: Sequence[Built],
     nights: Sequence[Row],
+    alarm: str,
     experiment: Experiment,
     force: bool = False,
 ) -> Built:
@@ -38,11 +40,14 @@ def report(
         exported_only=scored.settings["exported_only"],
         findings=[row for built in audits for row in built.output.facts["findings"]],
         nights=list(nights),
+        alarm=alarm,
         looks_at_test=looks_at_test(lake, output),
     )
 
     def make(folder: Path) -> None:
         page.write_report(folder, Results.load(output.path), next(scored.folds()), story)
 
+    # The story is in the report itself, so the manifest needs only its hash.
+    settings = {"story": digest(vars(story))}
     code = code_of(__name__, page, "wikirecs.report.templates")
-    return lake.build(Recipe("report", vars(story), {"scores": output}, code), make, force)
+    return lake.build(Recipe("report", settings, {"scores": output}, code), make, force)

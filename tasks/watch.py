@@ -10,14 +10,17 @@ from tasks.score import Scored
 from wikirecs import watch as watching
 
 
-def watch(lake: Lake, scores: Built) -> Built:
+def watch(lake: Lake, scores: Built, marks: list[int]) -> Built:
+    """`marks` are the times of earlier nights' newest visits."""
+
     def make(_folder: Path) -> dict[str, Any]:
         scored = Scored.of(lake, scores.output)
         *_, newest = scored.folds()
         settings = scored.settings["score"]
-        return watching.take_reading(newest, settings["k"], settings["average"])
+        reading = watching.take_reading(newest, settings["k"], settings["average"], marks)
+        return reading | {"edits": scores.output.facts["log"]["edits"]}
 
     # The lists are read too, and the score's version stands for them.
-    settings = {"scored": scores.output.version}
+    settings = {"scored": scores.output.version, "marks": marks}
     recipe = Recipe("watch", settings, {"scores": scores.output}, code_of(__name__, watching))
     return lake.build(recipe, make)

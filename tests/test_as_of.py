@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from tests.support import catalogue_of
-from wikirecs.as_of import AsOfView, Timeline
+from wikirecs.as_of import AsOfView
 from wikirecs.ragged import Ragged
+from wikirecs.timeline import Timeline
 from wikirecs.visits import Visits
 
 EDITORS, PAGES = 6, 15

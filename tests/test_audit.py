@@ -82,7 +82,7 @@ def test_leaky_models_are_caught(kind):
 
 def test_an_unseeded_model_is_not_called_leaky():
     assert failures(audit_model(Model("noisy", Unseeded()), ["plain"], split_of(), 20)) == [
-        "Nothing changed: seed the model"
+        "Nothing changed, so it needs a seed"
     ]
 
 

@@ -1,12 +1,21 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
+from tasks.code import code_of
 from tests.support import frame_of
 from wikirecs import Recommender
 from wikirecs.contract import CHECKS, ignores_batch_size_and_threads
 from wikirecs.errors import InputError
 from wikirecs.evaluation import evaluate
+from wikirecs.ranking import rank
 from wikirecs.recommenders import RECOMMENDERS
+from wikirecs.splits.cutting import Cutting
+from wikirecs.splits.last import last
+from wikirecs.splits.settings import SplitSettings
+from wikirecs.splits.split import Split
+from wikirecs.visits import Catalogue, Visits
 
 SMALL = {"factors": 8, "iterations": 3, "trees": 5}
 
@@ -55,3 +64,26 @@ def test_the_contract_can_fail():
 def test_bad_lists_are_refused(lists, message):
     with pytest.raises(InputError, match=message):
         evaluate(frame_of(A="abcdef"), [Listing(lists)], split={"protocol": "last"}, score={"k": 2})
+
+
+@pytest.mark.parametrize("name", ["bm25", "als", "cosine", "walk", "item_neighbours"])
+def test_200_000_pages_with_one_edit_each_take_little_memory(name):
+    pages = np.arange(200_000, dtype=np.int32)
+    catalogue = Catalogue(2000, len(pages), lambda _: None)
+    visits = Visits(pages // 100, pages, pages.astype(np.int64), catalogue, pages % 5 + 1.0)
+    split = Split(last(Cutting(visits, SplitSettings())), "dev")
+    model = RECOMMENDERS[name]()
+    tracemalloc.start()
+    model.fit(split.fit)
+    lists = rank(model, split, 20, rows=np.arange(50))["plain"]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert set(lists.lengths) == {20}
+    assert peak < 1e9  # A dense array of pages by pages would take 160 GB.
+
+
+def test_no_built_in_model_s_version_depends_on_an_unrelated_one():
+    modules = {RECOMMENDERS[name].__module__ for name in RECOMMENDERS}
+    for name in ("popularity", "recent", "frequent", "bm25", "als", "trending", "titles"):
+        used = modules & code_of(RECOMMENDERS[name]).keys()
+        assert used - {RECOMMENDERS["item_item"].__module__} == {RECOMMENDERS[name].__module__}

@@ -62,6 +62,36 @@ def test_broken_data_fails_the_night_and_keeps_the_latest_run(cli):
     assert not cli("nightly", *ONE)["failure"]
 
 
+@pytest.mark.parametrize(
+    ("spoil", "status", "message"),
+    [
+        (lambda lines: lines[:40], 1, "volume collapsed"),
+        (
+            lambda lines: [*lines, lines[-1].replace("Page", "Other").replace("2020", "2220")],
+            1,
+            "in the future",
+        ),
+        (lambda lines: [*lines, "Editor 1,Page 1,2020-01-0"], 2, "Line 1502"),
+    ],
+)
+def test_an_operator_finds_a_failed_night_and_mends_it(cli, spoil, status, message):
+    for day in range(6):
+        add_day(day)
+    good, file = cli("nightly", *ONE), Path("days/006.csv")
+    add_day(6)
+    file.write_text("\n".join(spoil(file.read_text().splitlines())))
+    assert cli.call("nightly", *ONE)[0] == status
+    failed = cli("lake", "list")["runs"][-1]
+    assert message in failed["error"]
+    if status == 1:
+        report = cli("report", "--run", failed["run"][-4:])["report"]
+        assert message in Path(report).read_text(encoding="utf-8")
+        assert cli("lake", "show", failed["run"][-4:])["stage"] == "report"
+    assert cli("export", "scores", "--to", "scores.csv")["run"] == good["run"]
+    add_day(6)
+    assert not cli("nightly", *ONE)["failure"]
+
+
 def test_a_model_that_falls_fails_the_night(cli):
     for day in range(6):
         add_day(day)
@@ -79,7 +109,15 @@ def test_noise_alone_rarely_raises_an_alarm():
     for night in range(600):
         # The days differ by twice their sampling error, and the model is always behind.
         lead = {"value": random.normal(-0.1, 0.02), "error": 0.01}
-        nights.append({"end": night, "newest": night, "visits": [99] * 9, "leads": {"model": lead}})
+        nights.append(
+            {
+                "end": night,
+                "newest": night,
+                "edits": night,
+                "visits": [99] * 9,
+                "leads": {"model": lead},
+            }
+        )
         raised += any(alarms(nights[-1], nights[:-1], NightlySettings(), crawled=False))
     assert raised <= 3
 

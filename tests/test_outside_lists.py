@@ -26,7 +26,7 @@ def test_the_export_holds_no_answer_and_rebuilds_our_own_score(cli, log):
     assert pd.concat([train, histories]).merge(asked, on=["editor", "page", "timestamp"]).empty
 
     latest = histories[::-1].drop_duplicates(["query", "page"])
-    latest.assign(rank=latest.groupby("query").cumcount())[["editor", "page", "rank"]].to_csv(
+    latest.assign(rank=latest.groupby("query").cumcount())[["query", "page", "rank"]].to_csv(
         "mine.csv", index=False
     )
     run = cli("score", "--lists", "mine.csv")
@@ -72,7 +72,10 @@ def scored(cli):
         *sets(clean__min_visits=1, score__k=3),
     )
 
-    def run(rows, columns="editor page rank"):
+    ids = table(cli, "questions").set_index("editor")["query"]
+
+    def run(rows, columns="query page rank"):
+        rows = [(ids.get(editor, 7), *rest) for editor, *rest in rows]
         pd.DataFrame(rows, columns=columns.split()).to_csv("mine.csv", index=False)
         found = cli("score", "--lists", "mine.csv")
         return found, {what: n for what, n in found["list_faults"]["mine"].items() if n}
@@ -96,7 +99,7 @@ def test_unknown_entries_waste_their_place(scored):
 def test_scores_order_a_list_whatever_the_order_of_rows(scored):
     rows = [("B", "a", 0.2), ("B", "b", 0.9), ("B", "c", 0.5)]
     for order in (rows, rows[::-1]):
-        assert score(scored(order, "user title score")[0], "mine", metric="map")["value"] == 0.5
+        assert score(scored(order, "qid title score")[0], "mine", metric="map")["value"] == 0.5
 
 
 @pytest.mark.usefixtures("scored")
@@ -104,13 +107,14 @@ def test_scores_order_a_list_whatever_the_order_of_rows(scored):
     ("text", "message"),
     [
         ("editor,page\nA,a\n", "order of rows is not taken"),
-        ("editor,page,rank\nA,a,first\n", "as a number"),
-        ("editor,page,rank\nA,a,\n", "no `rank`"),
+        ("editor,page,rank\nA,a,1\n", "needs a `query` column"),
+        ("query,page,rank\n{0},a,1\n{0},b,second\n", "`rank` of entry 2 is not a number"),
+        ("query,page,rank\n{0},a,\n", "`rank` of entry 1 is missing"),
         ("editor,rank\nA,1\n", "no column for page"),
     ],
 )
 def test_bad_files_are_explained(cli, tmp_path, text, message):
-    (tmp_path / "bad.csv").write_text(text)
+    (tmp_path / "bad.csv").write_text(text.format(table(cli, "questions")["query"][0]))
     assert message in cli.error("score", "--lists", "bad.csv")
 
 

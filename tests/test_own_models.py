@@ -138,3 +138,12 @@ def test_compare_with_ab_tests(cli, log, tmp_path):
     assert (found["right"], found["tests"]) == (2, 3)
     assert (found["fit"]["slope"], found["fit"]["intercept"]) == pytest.approx((0.1, 0.2))
     assert "right in 2 of 3" in cli.text("compare", "--ab", "ab.csv")
+    (tmp_path / "ab.csv").write_text("control,treatment,lift\nbm25,recent,4.1")
+    assert "written as 5%" in cli.error("compare", "--ab", "ab.csv")
+
+
+def test_the_verdict_sets_each_newcomer_against_the_best_baseline(cli, log, mine):
+    text = " ".join(
+        cli.text("score", "--edits", log, "--models", "popularity,recent,mine.py:Mine").split()
+    )
+    assert "Against the best baseline, Mine is worse overall (recent)" in text

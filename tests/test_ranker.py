@@ -10,7 +10,7 @@ import pytest
 
 from pipeline_config.loading import read_config
 from tests.support import catalogue_of, letters, shared, visits_of
-from wikirecs.as_of import AsOfView, Timeline
+from wikirecs.as_of import AsOfView
 from wikirecs.batch import Batch
 from wikirecs.clock import DAY, HOUR, to_iso
 from wikirecs.errors import InputError
@@ -23,6 +23,7 @@ from wikirecs.recommenders.ranker.habits import Habits
 from wikirecs.recommenders.ranker.lessons import replay
 from wikirecs.recommenders.ranker.model import BALANCES, Ranker, RankerSettings
 from wikirecs.recommenders.ranker.trees import DEPTH, Trees
+from wikirecs.timeline import Timeline
 from wikirecs.visits import Visits
 
 

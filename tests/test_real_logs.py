@@ -9,7 +9,7 @@ from tests.movielens import ml_100k
 from tests.support import shared
 from wikirecs import evaluate
 from wikirecs.clock import to_iso
-from wikirecs.method import BASELINES
+from wikirecs.scoring.comparisons import BASELINES
 
 # Discovery and resurfacing queries, then recall, nDCG and MRR of `recent` and of `frequent`.
 ANSWERS = {

@@ -25,7 +25,7 @@ def fitted(cli):
 
 @pytest.mark.usefixtures("fitted")
 def test_every_reason_is_true(cli):
-    rows = cli("recommend", "Ann")["lists"]
+    rows = cli("recommend", "Ann", "--models", "recent")["lists"]
     assert [row["page"] for row in rows][:3] == ["Salt mine", "Harbour", "Ferry"]
     assert {row["page"]: row["reason"] for row in rows} == {
         "Salt mine": "you edited this 3 days ago, and came to it 2 times",

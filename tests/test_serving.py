@@ -161,6 +161,15 @@ def test_the_command_line_goes_through_the_server_with_the_same_scores(served, c
     assert served.newest().state_name == "Failed"
 
 
+def test_a_failure_carries_its_cause(served):
+    (served.folder / "cut.csv").write_text("user,title,timestamp\nA,a,2020-01-01\nA,b,2020-01-0")
+    assert "Line 3" in served.run("run", "--edits", "cut.csv", status=2)
+    run = finished(
+        served.client, served.start("nightly", settings={"source": {"edits": ["cut.csv"]}})
+    )
+    assert (run.state_name, "Line 3" in run.state.message) == ("Failed", True)
+
+
 def test_one_stage_and_tuning_from_their_deployments(served):
     served.run("score", "--edits", "log.csv", "--models", "recent")
     assert finished(served.client, served.start("split", force=True)).state_name == "Completed"
@@ -235,3 +244,30 @@ def test_the_schedule_fires_and_a_killed_run_is_closed(tmp_path):
         )
         again = finished(served.client, served.start("nightly"))
         assert again.state_name in ("Failed", "Cancelled")
+
+
+def test_a_cluster_needs_no_server_of_the_user_s(tmp_path, log):
+    port = free_port()
+    address, quiet = (
+        f"tcp://127.0.0.1:{port}",
+        ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"],
+    )
+    options = [
+        "tune",
+        "--edits",
+        log,
+        "--models",
+        "bm25",
+        *sets(tune__trials=3, cluster__address=address),
+    ]
+    here = {
+        "cwd": tmp_path,
+        "PREFECT_HOME": str(tmp_path / "home"),
+        "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+    }
+    with (
+        started(["dask", "scheduler", "--port", port, *quiet], tmp_path / "scheduler.log"),
+        started(["dask", "worker", address, "--nthreads", 1, *quiet], tmp_path / "worker.log"),
+    ):
+        assert computed(in_new_process(*options, **here)).count("trial bm25") == 3
+    assert (tmp_path / "worker.log").read_text().count("trial bm25: ") == 3

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pytest
 
 from tests.support import catalogue_of, letters, visits_of
-from wikirecs.as_of import Timeline
 from wikirecs.batch import Batch
 from wikirecs.clock import HOUR
 from wikirecs.lineup import Model
 from wikirecs.recommenders.words import words_of
+from wikirecs.timeline import Timeline
 
 
 def asked(visits, hour, k=5):

@@ -55,3 +55,25 @@ def _bounds(cli):
     (version,) = (o["version"] for o in cli("lake", "list")["outputs"] if o["stage"] == "crawl")
     facts = cli("lake", "show", version)["facts"]
     return facts["start"], facts["end"]
+
+
+def test_a_dump_as_the_first_load_of_a_nightly_run(cli, wiki, tmp_path):  # noqa: F811
+    with wiki.database() as database:
+        database.execute("DELETE FROM change_tag")  # An export has no tags.
+    wiki.show_until(wiki.end - timedelta(days=20))
+    wiki.dump_xml(tmp_path / "dump.xml")
+    wiki.show_until(wiki.end)
+    options = ["--wiki", wiki.url, "--contact", "me@example.org", "--models", "frequent"]
+    options += sets(crawl__requests_per_minute=60_000, nightly__min_volume=0)
+    continued = cli("nightly", "--edits", "dump.xml", *options)
+    assert not cli("nightly")["failure"]
+    assert cli("nightly", *options, "--lake", "fresh")["scores"] == continued["scores"]
+    fetched = [
+        sum(
+            o["bytes"]
+            for o in cli("lake", "list", "--lake", lake)["outputs"]
+            if o["stage"] == "fetch"
+        )
+        for lake in ("lake", "fresh")
+    ]
+    assert fetched[0] < fetched[1] / 3

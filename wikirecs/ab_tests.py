@@ -31,13 +31,15 @@ def read_tests(path: Path) -> list[ABTest]:
     for row in read_columns(path, _COLUMNS, ["control", "treatment", "lift"]).to_pylist():
         control, treatment, text = ((row[name] or "").strip() for name in list(_COLUMNS)[:3])
         try:
-            lift = float(text.replace("−", "-").removesuffix("%")) / (100 if "%" in text else 1)
+            lift = float(text.replace("−", "-").replace(",", ".").removesuffix("%"))
         except ValueError:
             lift = np.nan
-        if not (control and treatment and np.isfinite(lift)):
+        # A bare 4.1 is far likelier to be a percentage without its sign than a fivefold gain.
+        lift, most = (lift / 100, np.inf) if text.endswith("%") else (lift, 1)
+        if not (control and treatment and -1 <= lift < most):
             raise InputError(
                 f"{path}: the row {control!r}, {treatment!r}, {text!r} needs two models and a "
-                "lift, written as 0.05 or 5%."
+                "lift, written as 5% or, below 100%, as 0.05."
             )
         tests.append(ABTest(control, treatment, lift, (row.get("run") or "").strip()))
     if not tests:

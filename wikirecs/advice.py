@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from wikirecs.as_of import Timeline
 from wikirecs.batch import Batch
 from wikirecs.cleaning.rules import is_tool_edit
 from wikirecs.clock import DAY, HOUR, SECOND
 from wikirecs.errors import InputError
 from wikirecs.ragged import Array
 from wikirecs.ties import Ties
+from wikirecs.timeline import Timeline
 from wikirecs.visits import Catalogue, Visits, numbers_of
 
 
@@ -30,8 +30,9 @@ class Asker:
         editor = find_editor(everyone.catalogue, name)
         if editor < 0:
             raise InputError(
-                f"{name!r} is not among the log's {everyone.catalogue.n_editors:,} editors. Check "
-                "the spelling, or give --wiki and --contact to read their edits from the wiki."
+                f"{name!r} is not among the {everyone.catalogue.n_editors:,} editors that cleaning "
+                "kept. Check the spelling, lower clean.min_visits if they have few edits, or give "
+                "--wiki and --contact to read their edits from the wiki."
             )
         rows = np.arange(*everyone.by_editor.offsets[editor : editor + 2])
         return Asker(everyone.take(rows), editor, everyone, int(everyone.time.max()) + 1)
@@ -70,10 +71,10 @@ class Asker:
         moments, timeline = np.array([self.moment]), Timeline(self.everyone)
         return Batch.of(self.own, editors, ends, moments, "current", k, timeline)
 
-    def reasons(self, pages: Array) -> list[str]:
+    def reasons(self, pages: Array, wiki: bool) -> list[str]:
         """The strongest true thing that can be said for each page, whichever model listed it."""
         everyone, catalogue, seen = self.everyone, self.own.catalogue, self.batch(0).seen
-        history = seen.pages.values
+        history, edited = seen.pages.values, "edited" if wiki else "visited"
         ties = Ties(everyone, np.append(history, pages), catalogue)
         lately = np.flatnonzero(everyone.time >= self.moment - DAY)
 
@@ -83,17 +84,17 @@ class Asker:
         def reason(page: int, co_editors: tuple[int, int] | None, namesake: int | None) -> str:
             if len(at := np.flatnonzero(history == page)):
                 last, visits = ago(self.moment - seen.last_time[at[0]]), seen.visits[at[0]]
-                return f"you edited this {last}" + (
+                return f"you {edited} this {last}" + (
                     f", and came to it {visits} times" if visits > 1 else ""
                 )
             if co_editors and (co_editors[1] > 1 or namesake is None):
                 who = "an editor" if co_editors[1] == 1 else f"{co_editors[1]} editors"
-                return f"{who} of {title(co_editors[0])} also edited this"
+                return f"{who} of {title(co_editors[0])} also {edited} this"
             if namesake is not None:
-                return f"its title is like {title(namesake)}, which you edited"
+                return f"its title is like {title(namesake)}, which you {edited}"
             if active := len(set(everyone.editor[lately[everyone.page[lately] == page]])):
-                return f"{_count(active, 'editor')} came to it in the last day"
-            return f"it has {_count(everyone.editors_per_page[page], 'editor')} in the log"
+                return f"{counted(active, 'editor')} came to it in the last day"
+            return f"it has {counted(everyone.editors_per_page[page], 'editor')} in the log"
 
         found = ties.co_editors(self.editor, history, pages), ties.namesakes(history, pages)
         return list(map(reason, pages.tolist(), *found))
@@ -114,12 +115,12 @@ def ago(elapsed: int) -> str:
     """
     for unit, length in {"day": DAY, "hour": HOUR, "minute": 60 * SECOND}.items():
         if elapsed >= length:
-            return f"{_count(elapsed // length, unit)} ago"
+            return f"{counted(elapsed // length, unit)} ago"
     return "just now"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * int(number != 1)}"
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
 
 
 def _extended(catalogue: Catalogue, editor: str, titles: pa.Array) -> Catalogue:

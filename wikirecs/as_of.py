@@ -8,8 +8,6 @@ import numpy as np
 from wikirecs.ragged import Array, Ragged
 from wikirecs.timeline import Events, Timeline, below, last_distinct
 
-__all__ = ["AsOfView", "Events", "Found", "Timeline"]
-
 
 class Found(NamedTuple):
     """Visits, with a row for each query. The arrays line up with `pages.values`."""

@@ -57,7 +57,9 @@ def audit_model(model: Model, variants: Sequence[Variant], split: Split, k: int)
         ]
         # Lists that move by themselves are a fault too, but not a leak.
         if any(finding["faults"] for finding in findings) and (unstable := moved(split).sum()):
-            return [_finding(model.name, "Nothing changed: seed the model", unstable, len(rows))]
+            return [
+                _finding(model.name, "Nothing changed, so it needs a seed", unstable, len(rows))
+            ]
     except InputError as refusal:
         return [_finding(model.name, str(refusal), 1, None)]
     return findings

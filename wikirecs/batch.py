@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wikirecs.as_of import AsOfView, Timeline
+from wikirecs.as_of import AsOfView
 from wikirecs.ragged import Array, Ragged
+from wikirecs.timeline import Timeline
 from wikirecs.visits import Catalogue, Visits
 
 Exclusion = Literal["nothing", "current", "history"]

@@ -107,11 +107,6 @@ class Lineup:
         self.models[label].create()  # Bad settings should fail now, not after hours of crawling.
         return (Member(label, variant),)
 
-    def only(self, names: Sequence[str]) -> "Lineup":
-        contenders = {name: self.contenders[name] for name in names}
-        used = {member.model for members in contenders.values() for member in members}
-        return Lineup({n: model for n, model in self.models.items() if n in used}, contenders)
-
     def variants(self, model: str) -> list[Variant]:
         members = [member for members in self.contenders.values() for member in members]
         return sorted({member.variant for member in members if member.model == model})

@@ -9,15 +9,11 @@ from wikirecs.interleaving import InterleavedSettings
 from wikirecs.lineup import Lineup
 from wikirecs.recommenders import RECOMMENDERS
 from wikirecs.recommenders.base import Recommender
+from wikirecs.scoring.comparisons import BASELINES
 from wikirecs.scoring.settings import ScoreSettings
 from wikirecs.settings import Settings, table
 from wikirecs.splits.settings import SplitSettings
 from wikirecs.splits.snapshot import SplitName
-
-BASELINES = (
-    "popularity", "recent", "frequent", "bm25", "bm25_filtered", "als", "als_filtered",
-    "interleaved",
-)  # fmt: skip
 
 
 class _OwnTables(Settings):

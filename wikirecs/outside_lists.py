@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from wikirecs.answers import Answers
 from wikirecs.errors import InputError
 from wikirecs.ragged import Array, Ragged
+from wikirecs.sources import values
 from wikirecs.sources.tables import read_columns
 from wikirecs.splits.split import Split
 from wikirecs.visits import numbers_of
@@ -59,13 +60,19 @@ class OutsideLists:
 
 
 def read_lists(path: Path, split: Split, k: int) -> OutsideLists:
-    """A table of `query` or `editor`, `page`, and `rank`, `score` or `prediction`."""
+    """A table of `query`, `page`, and `rank`, `score` or `prediction`."""
     table = read_columns(path, _COLUMNS, ["page"])
     names = set(table.column_names)
-    if not (names & {"query", "editor"} and names & {"rank", "score", "prediction"}):
+    if not names & {"rank", "score", "prediction"}:
         raise InputError(
-            f"{path} needs a `query` or `editor` column, and a `rank`, `score` or `prediction` "
-            "column: the order of rows is not taken as a ranking."
+            f"{path} needs a `rank`, `score` or `prediction` column: the order of rows is not "
+            "taken as a ranking."
+        )
+    # Lists made from test's histories hold dev's answers, and only the ids would show the mix-up.
+    if "query" not in names and (names & {"rank", "score"} or "editor" not in names):
+        raise InputError(
+            f"{path} needs a `query` column, with the ids from `wikirecs export questions`. They "
+            "tie each list to the snapshot and the split that it was made for."
         )
     exported = one_per_editor(split) > 0
     query = _queries(table, split, exported)
@@ -130,14 +137,11 @@ def _models(table: pa.Table, path: Path) -> Iterator[tuple[str, Array]]:
 
 def _numbers(table: pa.Table, name: str, path: Path) -> Array:
     try:
-        numbers: Array = pc.utf8_trim_whitespace(table[name]).cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{path}: write each `{name}` as a number such as 0.25. {error}") from None
-    if np.isnan(numbers).any():
-        raise InputError(
-            f"{path}: {np.isnan(numbers).sum():,} rows have no `{name}`. Fill them in."
-        )
-    return numbers
+        numbers = values.decimals(table[name].combine_chunks())
+        values.refuse(numbers.is_null(), "is missing. Fill it in.")
+    except values.BadValue as bad:
+        raise InputError(f"{path}: the `{name}` of entry {bad.index + 1:,} {bad}") from None
+    return np.asarray(numbers)
 
 
 def _lists(

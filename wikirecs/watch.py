@@ -1,6 +1,7 @@
 """What makes a nightly run fail: data that looks broken, or a model that has got worse."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from statistics import NormalDist, median, stdev
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -8,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from pydantic import Field, field_validator
 
-from wikirecs.clock import DAY, to_iso
+from wikirecs.clock import DAY, to_iso, to_time
 from wikirecs.metrics import METRICS
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.outcomes import Fold, Outcomes
@@ -54,15 +55,20 @@ class NightlySettings(Settings):
         return name
 
 
-def take_reading(fold: Fold, k: int, average: str) -> Reading:
+def take_reading(fold: Fold, k: int, average: str, marks: Sequence[int]) -> Reading:
     """Visits per day, newest first, and each model's lead over `recent` on the newest day.
 
-    Consecutive test periods overlap, so only that day's queries are news.
+    Consecutive test periods overlap, so only that day's queries are news. Visits up to one of
+    `marks`, an earlier night's newest, don't count for the newest day, or they would hide a
+    truncated file.
     """
     snapshot = fold.split.snapshot
     times = snapshot.visits.time
     end = max([int(times.max()) + 1, *snapshot.rules.periods])
     ages = (end - 1 - times[times >= end - (USUAL_SPAN + 1) * DAY]) // DAY
+    visits = np.bincount(ages, minlength=1)
+    if earlier := [mark for mark in marks if mark < times.max()]:
+        visits[0] = min(visits[0], (times > max(earlier)).sum())
     outcomes = Outcomes.pool([Outcomes.of(fold, average)])
     newest = outcomes.where(times[fold.split.queries.targets.values] >= end - DAY)
     leads = {}
@@ -74,7 +80,7 @@ def take_reading(fold: Fold, k: int, average: str) -> Reading:
     return {
         "end": end,
         "newest": int(times.max()),
-        "visits": np.bincount(ages).tolist(),
+        "visits": visits.tolist(),
         "leads": leads,
     }
 
@@ -83,13 +89,16 @@ def alarms(
     tonight: Reading, earlier: Sequence[Reading], settings: NightlySettings, crawled: bool
 ) -> Iterator[str]:
     """`earlier` holds the readings of earlier nights, oldest first."""
-    today, *days = tonight["visits"] or [0]
+    today, *days = tonight["visits"]
     usual = median(days) if days else 0
-    # A crawl that is repeated on one day rightly finds nothing new.
-    repeated = crawled and earlier and earlier[-1]["end"] == tonight["end"]
-    if (earlier and not repeated and tonight["newest"] <= earlier[-1]["newest"]) or (
-        not today and usual
-    ):
+    # A crawl has whole days, and one that is repeated on a day rightly finds nothing new.
+    stood_still = not crawled and any(
+        tonight["newest"] == night["newest"] and tonight["edits"] <= night["edits"]
+        for night in earlier[-1:]
+    )
+    if tonight["newest"] > to_time(datetime.now(UTC)) + DAY:
+        yield f"A visit is dated {to_iso(tonight['newest'])}, in the future. Mend its file."
+    elif stood_still or (usual and not today):
         yield f"There are no new edits: the newest visit is from {to_iso(tonight['newest'])}."
     elif usual >= FEWEST_VISITS and today < settings.min_volume * usual:
         yield f"The volume collapsed to {today:,} visits on the newest day, from {usual:,.0f}."

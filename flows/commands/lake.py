@@ -46,8 +46,11 @@ def list_all(where: Where) -> None:
 
 def show(reference: str, which: Which) -> None:
     lake = Lake.open(which.lake_path, create=False)
-    if not reference or any(record.id == reference for record in runs.history(lake)):
-        key = runs.find(lake, reference or which.run).outputs()[-1]
+    if not reference or any(reference in (r.id, r.id[-4:]) for r in runs.history(lake)):
+        record = runs.find(lake, reference or which.run)
+        if not record.stages:
+            raise LakeError(f"Run {record.id} made nothing. It failed with: {record.error}")
+        key = record.outputs()[-1]
     else:
         key = runs.resolve(lake, reference)[0]
     if not (output := Output.read(lake.root / key)):

@@ -15,13 +15,11 @@ from pipeline_config.experiment import Experiment
 from pipeline_config.loading import experiment_of, with_models
 from tasks.advise import Advice, advise
 from tasks.split import open_split
-from wikirecs.advice import Asker, find_editor
+from wikirecs.advice import Asker, counted, find_editor
 from wikirecs.clock import to_iso, to_time
 from wikirecs.errors import InputError
 from wikirecs.lineup import Lineup
 from wikirecs.links import article_url
-
-_FAVOURITES = ("ranker", "interleaved")
 
 
 def recommend(editor: str, models: str, k: int, wiki: str, contact: str, which: Which) -> None:
@@ -32,10 +30,8 @@ def recommend(editor: str, models: str, k: int, wiki: str, contact: str, which: 
     crawl = {name: value for name, value in {"wiki": wiki, "contact": contact}.items() if value}
     settings, snapshot, lineup = setting_of(lake, record, models, crawl)
     if not models:
-        favourite = next(
-            name for name in (*_FAVOURITES, *lineup.contenders) if name in lineup.contenders
-        )
-        lineup = lineup.only([favourite])
+        usual = "ranker" if snapshot.output.facts["ordered"] else next(iter(lineup.contenders))
+        settings, snapshot, lineup = setting_of(lake, record, usual, crawl)
     asker, url = _asker(editor, settings, snapshot, live=bool(wiki))
     lists = advise(lake, snapshot, settings.on, lineup, asker, k, url)
     if which.json:
@@ -48,7 +44,7 @@ def recommend(editor: str, models: str, k: int, wiki: str, contact: str, which: 
         return
     simulated = ", on simulated edits" if snapshot.output.facts["log"]["simulated"] else ""
     when = to_iso(asker.moment)[:16].replace("T", " ")
-    say(f"For {editor}, from {len(asker.own):,} visits, as of {when} UTC{simulated}\n")
+    say(f"For {editor}, from {counted(len(asker.own), 'visit')}, as of {when} UTC{simulated}\n")
     (_side_by_side if len(lists) > 1 else _alone)(lists)
 
 

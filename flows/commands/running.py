@@ -83,9 +83,10 @@ def _steps(record: Record) -> str:
 
 
 def _tuned(model: str, found: dict[str, Any]) -> str:
+    winner = ", ".join(f"{name} = {value}" for name, value in found["best"]["settings"].items())
     before, after = (wording.number(t["value"]) for t in (found["trials"][0], found["best"]))
     return (
         f"{model}: {wording.label(found['metric'])} on dev ({found['subset']}) went from {before} "
-        f"to {after} in {len(found['trials'])} trials. The best of many is flattered, so confirm "
-        "it once on test."
+        f"to {after} in {len(found['trials'])} trials, with {winner or 'the present settings'}. "
+        "The best of many is flattered, so confirm it once on test."
     )

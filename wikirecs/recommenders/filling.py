@@ -1,4 +1,4 @@
-"""Filling short lists up with popular pages."""
+"""Filling short lists up with popular or fresh pages."""
 
 import numpy as np
 
@@ -16,9 +16,19 @@ def most_popular(visits: Visits) -> Array:
 
 def fill(batch: Batch, lists: Ragged, order: Array) -> Ragged:
     """`lists`, each followed by the first pages of `order` that it may still take."""
-    needed = np.where(lists.lengths < batch.k, batch.k + batch.excluded.lengths, 0)
+    needed = _needed(batch, lists)
     fillers = Ragged.spans(np.zeros_like(needed), np.minimum(needed, len(order)))
     return batch.first(join(lists, fillers.like(order[fillers.values])))
+
+
+def fill_with_latest(batch: Batch, lists: Ragged) -> Ragged:
+    """`lists`, each followed by the pages that anyone visited last."""
+    return batch.first(join(lists, batch.view.latest_pages(_needed(batch, lists))))
+
+
+def _needed(batch: Batch, lists: Ragged) -> Array:
+    """How many fillers each list may have to be offered."""
+    return np.where(lists.lengths < batch.k, batch.k + batch.excluded.lengths, 0)
 
 
 def join(first: Ragged, second: Ragged) -> Ragged:

@@ -8,8 +8,7 @@ from wikirecs import settings
 from wikirecs.batch import Batch
 from wikirecs.ragged import Ragged
 from wikirecs.recommenders.base import ArrayRecommender
-from wikirecs.recommenders.filling import fill, most_popular
-from wikirecs.recommenders.trending import fill_with_latest
+from wikirecs.recommenders.filling import fill, fill_with_latest, most_popular
 from wikirecs.visits import Visits
 
 

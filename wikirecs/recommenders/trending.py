@@ -7,8 +7,6 @@ from pydantic import Field
 
 from wikirecs import settings
 from wikirecs.batch import Batch
-from wikirecs.ragged import Ragged
-from wikirecs.recommenders.filling import join
 from wikirecs.recommenders.signals import SignalRecommender, Sums
 
 
@@ -35,9 +33,3 @@ def trend(batch: Batch, count: int) -> Sums:
     pages = batch.view.latest_arrivals(count)
     back = pages.offsets[1:][pages.owners] - 1 - np.arange(len(pages.values))
     return Sums.of(pages, 1 - back / count)
-
-
-def fill_with_latest(batch: Batch, lists: Ragged) -> Ragged:
-    """`lists`, each followed by the pages that anyone visited last."""
-    needed = np.where(lists.lengths < batch.k, batch.k + batch.excluded.lengths, 0)
-    return batch.first(join(lists, batch.view.latest_pages(needed)))

@@ -22,6 +22,7 @@ def write_report(folder: Path, results: Results, fold: Fold, story: Story) -> No
     """Lists and single ratings are shown from `fold`; every figure is pooled over all folds."""
     (folder / "report.html").write_text(render(results, fold, story), encoding="utf-8")
     parts = [
+        story.alarm,
         text.funnel(story.log),
         text.scores(results, story.faults, story.exported_only),
         text.findings(story.findings) if story.findings else "",

@@ -25,5 +25,7 @@ class Story:
     findings: list[Row] = field(default_factory=list)
     # night, model, subset, value
     nights: list[Row] = field(default_factory=list)
+    # Why the night failed, if it did.
+    alarm: str = ""
     # How many model versions have been scored on this test period. None without a lake.
     looks_at_test: int | None = None

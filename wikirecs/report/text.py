@@ -67,7 +67,7 @@ def findings(rows: Sequence[Row]) -> str:
     lines = []
     for subject in dict.fromkeys(row["subject"] for row in rows):
         failures = [row for row in select(list(rows), subject=subject) if row["faults"]]
-        lines += [f"FAILED  {subject}: {row['check']}: {finding(row)}" for row in failures]
+        lines += [f"FAILED  {subject}: {row['check']} ({finding(row)})" for row in failures]
         lines += [] if failures else [f"passed  {subject}"]
     return "\n".join(["Audit", *lines])
 

@@ -1,6 +1,7 @@
 """Paired comparisons of models on the same queries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from math import prod
 
 from wikirecs.errors import InputError, suggest
 from wikirecs.metrics import METRICS
@@ -11,6 +12,12 @@ from wikirecs.scoring.outcomes import Outcomes
 from wikirecs.scoring.results import Row
 from wikirecs.statistics import Sample
 
+BASELINES = (
+    "popularity", "recent", "frequent", "bm25", "bm25_filtered", "als", "als_filtered",
+    "interleaved",
+)  # fmt: skip
+_RATING_BASELINES = ("global_mean", "user_mean", "item_mean")
+
 
 def reference_among(models: Sequence[str], wanted: str) -> str:
     if wanted and wanted not in models:
@@ -19,19 +26,27 @@ def reference_among(models: Sequence[str], wanted: str) -> str:
 
 
 def compare(outcomes: Outcomes, k: int, reference: str) -> Iterator[Row]:
-    """Each model against the reference, and in each subset the leader against the runner-up.
+    """Three kinds, in each subset.
 
-    The first kind are corrected for their number. The leader is picked by looking at the scores,
-    so the second kind are corrected for every pair that could have been picked.
+    - `reference`: each model against the reference, corrected for their number.
+    - `lead`: the leader against the runner-up.
+    - `baseline`: each model that is no baseline against the best that is.
+
+    The last two are picked by looking at the scores, so they are corrected for every pair that
+    could have been picked.
     """
     contests = list(_contests(outcomes, k))
     planned = sum(len(merits) - 1 for *_, merits in contests)
     pairs = sum(len(merits) * (len(merits) - 1) // 2 for *_, merits in contests)
+    challenges = sum(prod(map(len, _sides(merits, metric))) for _, metric, _, merits in contests)
     for subset, metric, sample, merits in contests:
         base = reference if reference in merits else next(iter(merits))
         leaders = sorted(merits, key=lambda model: -sample.mean(merits[model]))
+        baselines, others = _sides(merits, metric)
         duels = [(model, base, "reference", planned) for model in merits if model != base]
         duels += [(leaders[0], second, "lead", pairs) for second in leaders[1:2]]
+        for best in sorted(baselines, key=leaders.index)[:1]:
+            duels += [(model, best, "baseline", challenges) for model in others]
         for model, other, kind, count in duels:
             difference = sample.difference(merits[model] - merits[other], count)
             if metric == "mse":  # Its merit is the negated error.
@@ -39,6 +54,13 @@ def compare(outcomes: Outcomes, k: int, reference: str) -> Iterator[Row]:
                 difference = difference._replace(value=-value, low=-high, high=-low)
             names = {"model": model, "reference": other, "kind": kind}
             yield names | {"subset": subset, "metric": metric} | difference._asdict()
+
+
+def _sides(models: Collection[str], metric: str) -> tuple[list[str], list[str]]:
+    """The baselines for a metric, and the models that are no baselines at all."""
+    own = _RATING_BASELINES if metric == "mse" else BASELINES
+    others = [model for model in models if model not in (*BASELINES, *_RATING_BASELINES)]
+    return [model for model in models if model in own], others
 
 
 def _contests(outcomes: Outcomes, k: int) -> Iterator[tuple[str, str, Sample, dict[str, Array]]]:

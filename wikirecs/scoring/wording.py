@@ -33,11 +33,14 @@ def interval(row: Row, sign: str = "") -> str:
 
 
 def verdict(results: Results) -> Iterator[str]:
-    """Who leads where, whether the lead is real, and what limits every model."""
+    """Who leads where, who beats the baselines, and what limits every model."""
     for lead in select(results.comparisons, kind="lead"):
         yield _lead(results, lead)
+    challenges = select(results.comparisons, kind="baseline")
+    for model in dict.fromkeys(row["model"] for row in challenges):
+        yield _challenge(model, select(challenges, model=model))
     if not results.comparisons:
-        yield "A score alone says little. Add a baseline such as recent to see whether it is good."
+        yield "A score alone says little. Score other models beside it to see whether it is good."
     ceiling, fit_ceiling = results.figure("ceiling"), results.figure("fit_ceiling")
     if ceiling is not None and fit_ceiling is not None and fit_ceiling < 0.95:
         within = (
@@ -55,6 +58,21 @@ def verdict(results: Results) -> Iterator[str]:
         )
 
 
+def _topic(row: Row) -> str:
+    return "At predicting ratings" if row["metric"] == "mse" else _TOPICS[row["subset"]]
+
+
+def _challenge(model: str, rows: list[Row]) -> str:
+    """A filtered model sets out to discover, so that is all that it is judged on."""
+    discovery = select(rows, subset="discovery") if model.endswith("_filtered") else []
+    words = {"better": "better", "worse": "worse", "can't tell": "too close to call"}
+    *first, last = (
+        f"{words[row['verdict']]} {_topic(row).lower()} ({row['reference']})"
+        for row in discovery or rows
+    )
+    return f"Against the best baseline, {model} is {', '.join(first)}{' and ' * bool(first)}{last}."
+
+
 def _lead(results: Results, lead: Row) -> str:
     subset, metric, leader, second = (
         lead["subset"],
@@ -63,20 +81,16 @@ def _lead(results: Results, lead: Row) -> str:
         lead["reference"],
     )
     best = select(results.scores, model=leader, subset=subset, metric=metric)[0]
-    topic = "At predicting ratings" if metric == "mse" else _TOPICS[subset]
+    topic = _topic(lead)
     measure = label(metric) + (f"@{best['k']}" if best["k"] else "")
     if best["k"] and not best["value"]:
         return f"{topic}, no model has a hit in {best['queries']:,} queries."
     score = f"{measure} {number(best['value'])} ({interval(best)})"
     if lead["verdict"] == "better":
         return f"{topic}, {leader} is best, with {score}: clearly ahead of {second}."
-    text = (
+    if not lead["value"]:
+        return f"{topic}, {leader} and {second} tie for the lead, with {score}."
+    return (
         f"{topic}, {leader} leads with {score}, but we can't tell it from {second}: this data "
         f"could only show a difference of {number(lead['detectable'])} or more."
     )
-    versus = select(
-        results.comparisons, kind="reference", subset=subset, metric=metric, model=leader
-    )
-    if versus and versus[0]["verdict"] == "better" and versus[0]["reference"] != second:
-        text += f" It does beat {versus[0]['reference']}."
-    return text

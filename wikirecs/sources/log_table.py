@@ -1,5 +1,6 @@
 """Any table of who, what and when."""
 
+import logging
 from functools import partial
 from pathlib import Path
 
@@ -15,14 +16,16 @@ from wikirecs.sources.settings import SourceSettings
 from wikirecs.sources.tables import Table, open_table
 from wikirecs.sources.times import Times
 
+log = logging.getLogger("wikirecs.import")
+
 _ALIASES = {
     "editor_id": "user_id contributor_id rev_user customer_id visitor_id",
     "editor": "user_name user_text contributor_name rev_user_text editor_name "
     "user contributor customer customer_name",
-    "page_id": "rev_page item_id movie_id product_id article_id item movie product",
+    "page_id": "rev_page item_id movie_id product_id article_id sku asin isbn item movie product",
     "page": "page_title title article page_name item_name item_title movie_title product_name",
     "timestamp": "rev_timestamp revision_timestamp event_timestamp date_time time date ts "
-    "created_at",
+    "created_at order_date purchase_date event_time",
     "revision": "revid revision_id",
     "namespace": "ns page_ns page_namespace",
     "size_change": "sizediff revision_text_bytes_diff",
@@ -37,7 +40,7 @@ _EDITOR, _PAGE = ["editor", "editor_id"], ["page", "page_id"]
 
 # Beginnings of column names that tell a wiki's log from a shop's.
 _WIKI_WORDS = ("title", "page", "editor", "contributor", "article", "rev")
-_OTHER_WORDS = ("item", "movie", "product", "customer", "visitor", "price")
+_OTHER_WORDS = ("item", "movie", "product", "customer", "visitor", "price", "sku")
 
 
 def recognises(head: bytes) -> bool:
@@ -80,8 +83,9 @@ def _wanted(settings: SourceSettings) -> Wanted:
         aliases,
         [_EDITOR, _PAGE, ["timestamp"]],
         given,
-        'Say which is which in source.columns, as in {editor = "who"}, or, if there is no header, '
-        "{editor = 1, page = 2, timestamp = 3}. If they ran together, set source.separator.",
+        "Say which is which, as in --set 'source.columns.timestamp=Sold on' or, if there is no "
+        "header, --set 'source.columns={editor = 1, page = 2, timestamp = 3}'. If they ran "
+        "together, set source.separator.",
     )
 
 
@@ -98,6 +102,7 @@ def _identify(names: list[str], reading: Reading) -> dict[str, int]:
     # Beside an `item`, a `user` is an identifier too.
     if (theirs.get("editor"), theirs.get("page_id")) == ("user", "item"):
         found = {"editor_id": found.pop("editor")} | found
+    log.info("Reading %s.", ", ".join(f"{ours} from {names[at]!r}" for ours, at in found.items()))
     further = {}
     for place, name in enumerate(names):
         if name.strip() and place not in found.values():

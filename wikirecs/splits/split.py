@@ -8,11 +8,11 @@ from zlib import crc32
 import numpy as np
 import pyarrow as pa
 
-from wikirecs.as_of import Timeline
 from wikirecs.batch import Batch
 from wikirecs.errors import InputError
 from wikirecs.ragged import Array, Ragged
 from wikirecs.splits.snapshot import PARTS, Queries, Snapshot, SplitName
+from wikirecs.timeline import Timeline
 from wikirecs.visits import Visits
 
 BATCH_SIZE = 4096

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wikirecs.as_of import AsOfView, Timeline
+from wikirecs.as_of import AsOfView
 from wikirecs.batch import Batch, Exclusion
 from wikirecs.machine import in_chunks
 from wikirecs.progress import track
 from wikirecs.ragged import Array
 from wikirecs.recommenders.ranker.candidates import gather
 from wikirecs.recommenders.signals import PART
+from wikirecs.timeline import Timeline
 from wikirecs.visits import Visits
 
 # About how many new pages stay as rivals of a target that is a return, and of one that is new.

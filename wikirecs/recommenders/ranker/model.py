@@ -9,21 +9,21 @@ import numpy as np
 from pydantic import Field
 
 from wikirecs import settings
-from wikirecs.as_of import AsOfView, Timeline
+from wikirecs.as_of import AsOfView
 from wikirecs.batch import Batch
 from wikirecs.clock import to_time
 from wikirecs.errors import InputError
 from wikirecs.ragged import Ragged
 from wikirecs.recommenders.base import ArrayRecommender
-from wikirecs.recommenders.filling import fill, join, most_popular
+from wikirecs.recommenders.filling import fill, fill_with_latest, join, most_popular
 from wikirecs.recommenders.ranker.boosting import boost
 from wikirecs.recommenders.ranker.candidates import gather
 from wikirecs.recommenders.ranker.lessons import replay
 from wikirecs.recommenders.ranker.trees import Trees
 from wikirecs.recommenders.signals import Sums, in_parts
-from wikirecs.recommenders.trending import fill_with_latest
 from wikirecs.recommenders.words import words_of
 from wikirecs.splits.settings import Moment
+from wikirecs.timeline import Timeline
 from wikirecs.visits import Visits
 
 # The values of `discovery` at which `recommend_balances` makes lists.
