@@ -1,5 +1,5 @@
 """`python -m flows` is the `wikirecs` command."""
 
-from flows.cli import main
+from flows.cli import program
 
-raise SystemExit(main())
+program()

@@ -1,6 +1,7 @@
 """The command line. Each command imports its own code, so that `--help` is quick."""
 
 import errno
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -240,8 +241,8 @@ def verify(*, where: Where = _WHERE) -> int:
     return verify(where)
 
 
-@lake.command
-def gc(*, yes: Switch = False, stale: Switch = False, where: Where = _WHERE) -> None:
+@lake.command(name="gc")
+def collect(*, yes: Switch = False, stale: Switch = False, where: Where = _WHERE) -> None:
     """Show what can be rebuilt exactly, and remove it if you agree.
 
     Parameters
@@ -282,3 +283,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message, status = "Stopped. The same command carries on from here.", 130
     say(f"Error: {message}", sys.stderr)
     return status
+
+
+def program() -> None:
+    """The `wikirecs` executable."""
+    # Importing makes a million lasting objects. Searching them for garbage, as they are made and
+    # again on exit, would take a fifth of a short run.
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -89,13 +89,17 @@ def numbers_of(labels: pa.Array | pa.ChunkedArray, *columns: pa.Array | pa.Chunk
     """
     import pyarrow.compute as pc
 
-    best = None
+    # The labels are far fewer than a catalogue's, so it is they that go in the hash table.
+    distinct = pc.unique(labels).drop_null()
+    best = np.full(len(distinct), -1, np.int32)
     for column in columns:
-        if best is None or best.null_count:
-            found = pc.index_in(labels, column, skip_nulls=True)
-            best = found if best is None or found.null_count < best.null_count else best
-    assert best is not None
-    return np.array(best.fill_null(-1).to_numpy())
+        if (best < 0).any():
+            label = pc.index_in(column, distinct, skip_nulls=True).fill_null(-1).to_numpy()
+            rows = np.flatnonzero(label >= 0)[::-1]
+            found = np.full_like(best, -1)
+            found[label[rows]] = rows
+            best = found if (found < 0).sum() < (best < 0).sum() else best
+    return np.append(best, np.int32(-1))[np.asarray(pc.index_in(labels, distinct).fill_null(-1))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ _RATING_BASELINES = ("global_mean", "user_mean", "item_mean")
 def reference_among(models: Sequence[str], wanted: str) -> str:
     if wanted and wanted not in models:
         raise InputError(f"The reference {wanted!r} is not in the run. {suggest(wanted, models)}")
-    return wanted or ("recent" if "recent" in models else models[0])
+    return wanted or next(name for name in ("recent", "popularity", *models) if name in models)
 
 
 def compare(outcomes: Outcomes, k: int, reference: str) -> Iterator[Row]:

@@ -16,8 +16,8 @@ class ScoreSettings(Settings):
     )
     reference: str = Field(
         "",
-        description="The model that the others are compared with. Empty means `recent` if it "
-        "is in the run, and otherwise the first.",
+        description="The model that the others are compared with. Empty means `recent`, or else "
+        "`popularity`, or else the first. For ratings it is the first that predicts them.",
     )
     slices: list[str] = Field(
         [],
