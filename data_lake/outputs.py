@@ -1,6 +1,7 @@
 """An output: the recipe that names it, and the manifest that describes it."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
@@ -171,4 +172,5 @@ def _some(names: list[str]) -> str:
 
 def _how(*values: Any) -> str:
     old, new = ("unset" if v is None else json.dumps(v, ensure_ascii=False) for v in values)
-    return f" from {old} to {new}" if max(len(old), len(new)) < 32 else ""
+    readable = max(len(old), len(new)) < 32 and not re.search("[0-9a-f]{16}", old + new)
+    return f" from {old} to {new}" if readable else ""

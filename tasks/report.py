@@ -47,7 +47,7 @@ def report(
     def make(folder: Path) -> None:
         page.write_report(folder, Results.load(output.path), next(scored.folds()), story)
 
-    # The story is in the report itself, so the manifest needs only its hash.
-    settings = {"story": digest(vars(story))}
+    # The story is in the report itself, so the manifest needs only hashes.
+    settings = {name: digest(value) for name, value in vars(story).items()}
     code = code_of(__name__, page, "wikirecs.report.templates")
     return lake.build(Recipe("report", settings, {"scores": output}, code), make, force)

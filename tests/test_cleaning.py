@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import frame_of
 from wikirecs import exports, parquet
-from wikirecs.cleaning import rules, sifting
+from wikirecs.cleaning import identities, rules, sifting
 from wikirecs.cleaning.clean import clean
 from wikirecs.cleaning.settings import CleanSettings
 from wikirecs.edits import EditLog
@@ -116,6 +116,7 @@ def test_nothing_left_names_the_rule_and_the_remedy(cleaned):
 @pytest.mark.parametrize("seed", range(3))
 def test_random_logs_equal_pandas_across_chunks(cleaned, seed, monkeypatch):
     monkeypatch.setattr(sifting, "PILE_EDITS", 50)
+    monkeypatch.setattr(identities, "_LOT", 2)
     monkeypatch.setattr(parquet, "ROW_GROUP", 7)
     random = np.random.default_rng(seed)
     frame = pd.DataFrame({

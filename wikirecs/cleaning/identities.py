@@ -5,18 +5,18 @@ a billion pages, the chance that any two share one is about 10⁻²¹.
 """
 
 from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import TemporaryFile
 
 import numpy as np
 import pyarrow as pa
 
 from wikirecs.cleaning.reading import Chunk, Reader
 from wikirecs.kernel import kernel
-from wikirecs.parquet import ROW_GROUP
 from wikirecs.ragged import Array
 
 NAMES = pa.schema({"id": pa.large_string(), "name": pa.large_string()})
-# Each further lot of names takes another pass over the log, which keeps memory bounded.
-_NAMES_AT_ONCE = 8_000_000
+_LOT = 2_000_000
 
 
 class Identities:
@@ -63,30 +63,32 @@ class Identities:
         return np.argsort(self._entries[: self.size, 0], kind="stable")
 
     def names(self, counts: Array) -> Iterator[pa.Table]:
-        """The `id` and newest `name` of some of them, in at least one chunk."""
-        for start in range(0, len(counts) or 1, _NAMES_AT_ONCE):
-            yield from self._names_at(self._entries[counts[start : start + _NAMES_AT_ONCE], 3])
+        """The `id` and newest `name` of some of them, in lots that are put in order on disk."""
+        places = np.argsort(self._entries[counts, 3]).astype(np.int32)
+        positions = self._entries[counts[places], 3]
+        schema = NAMES.append(pa.field("place", pa.int32()))
 
-    def _names_at(self, wanted: Array) -> Iterator[pa.Table]:
-        positions = np.sort(wanted)
-
-        def pick(chunk: Chunk) -> pa.RecordBatch:
+        def pick(chunk: Chunk) -> list[pa.RecordBatch]:
             start, stop = np.searchsorted(positions, chunk.position[[0, -1]] + [0, 1])
             rows = chunk.rows.take(positions[start:stop] - chunk.position[0])
             columns = [
-                rows[name].cast(pa.large_string())
-                if name in self.columns
-                else pa.nulls(len(rows), pa.large_string())
+                rows[name] if name in self.columns else pa.nulls(len(rows))
                 for name in (self._id, self._name)
             ]
-            return pa.RecordBatch.from_arrays(columns, schema=NAMES)
+            named = pa.record_batch([*columns, places[start:stop]], schema.names).cast(schema)
+            return [named.filter(places[start:stop] // _LOT == lot) for lot in range(len(lots))]
 
-        found = pa.Table.from_batches(self._reader.map(pick, self.columns, whole=True), NAMES)
-        places = np.empty(len(wanted), np.int32)
-        places[np.argsort(wanted)] = np.arange(len(wanted), dtype=np.int32)
-        found = found.combine_chunks()
-        for start in range(0, len(places) or 1, ROW_GROUP):
-            yield found.take(places[start : start + ROW_GROUP])
+        with ExitStack() as stack:
+            lots = [stack.enter_context(TemporaryFile()) for _ in range(len(counts) // _LOT + 1)]
+            writers = [pa.ipc.new_stream(lot, schema) for lot in lots]
+            for batches in self._reader.map(pick, self.columns, whole=True):
+                for writer, batch in zip(writers, batches, strict=True):
+                    writer.write_batch(batch)
+            for writer, lot in zip(writers, lots, strict=True):
+                writer.close()
+                lot.seek(0)
+                found = pa.ipc.open_stream(lot).read_all().combine_chunks()
+                yield found.select(NAMES.names).take(np.argsort(found["place"].to_numpy()))
 
 
 def _fingerprints(column: pa.Array, salt: int) -> Array:

@@ -66,11 +66,14 @@ def _challenge(model: str, rows: list[Row]) -> str:
     """A filtered model sets out to discover, so that is all that it is judged on."""
     discovery = select(rows, subset="discovery") if model.endswith("_filtered") else []
     words = {"better": "better", "worse": "worse", "can't tell": "too close to call"}
-    *first, last = (
-        f"{words[row['verdict']]} {_topic(row).lower()} ({row['reference']})"
-        for row in discovery or rows
-    )
-    return f"Against the best baseline, {model} is {', '.join(first)}{' and ' * bool(first)}{last}."
+    topics = {
+        word: " and ".join(_topic(row).lower() for row in select(discovery or rows, verdict=found))
+        for found, word in words.items()
+    }
+    if len(rows) == len(_TOPICS) and len({row["verdict"] for row in rows}) == 1 and not discovery:
+        topics = {words[rows[0]["verdict"]]: "in every subset"}
+    parts = [f"{word} {where}" for word, where in topics.items() if where]
+    return f"Against the best baseline, {model} is {', and '.join(parts)}."
 
 
 def _lead(results: Results, lead: Row) -> str:
