@@ -146,4 +146,4 @@ def test_the_verdict_sets_each_newcomer_against_the_best_baseline(cli, log, mine
     text = " ".join(
         cli.text("score", "--edits", log, "--models", "popularity,recent,mine.py:Mine").split()
     )
-    assert "Against the best baseline, Mine is worse overall and at resurfacing" in text
+    assert "Against the best baseline, Mine is worse in every subset" in text

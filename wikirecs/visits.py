@@ -99,7 +99,9 @@ def numbers_of(labels: pa.Array | pa.ChunkedArray, *columns: pa.Array | pa.Chunk
             found = np.full_like(best, -1)
             found[label[rows]] = rows
             best = found if (found < 0).sum() < (best < 0).sum() else best
-    return np.append(best, np.int32(-1))[np.asarray(pc.index_in(labels, distinct).fill_null(-1))]
+    which = pc.index_in(labels, distinct).fill_null(-1)
+    numbers: Array = np.append(best, np.int32(-1))[np.asarray(which)]
+    return numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -51,7 +50,9 @@ class Reader:
         )
         self.size = 0
         self._groups: list[tuple[int, int, int]] = []
-        for file, metadata in enumerate(map(pq.read_metadata, log.files)):
+        # Read once: a large file's metadata takes megabytes, and is slow to be freed.
+        self._metadata = [pq.read_metadata(file) for file in log.files]
+        for file, metadata in enumerate(self._metadata):
             for group in range(metadata.num_row_groups):
                 self._groups.append((file, group, self.size))
                 self.size += metadata.row_group(group).num_rows
@@ -68,7 +69,7 @@ class Reader:
 
         def read(place: tuple[int, int, int]) -> T:
             file, group, start = place
-            rows = self._read(self.log.files[file], group, names)
+            rows = self._read(file, group, names)
             chunk = Chunk(rows, start + np.arange(rows.num_rows), file)
             if roster and selecting:
                 listed = by_value(rows["editor_id"], lambda ids: pc.is_in(ids, roster["editor_id"]))
@@ -79,9 +80,9 @@ class Reader:
 
         return in_turn(read, self._groups)
 
-    def _read(self, path: Path, group: int, names: list[str]) -> pa.RecordBatch:
-        metadata = pq.read_metadata(path)
-        own = {metadata.schema.column(number).path for number in range(metadata.num_columns)}
+    def _read(self, number: int, group: int, names: list[str]) -> pa.RecordBatch:
+        path, metadata = self.log.files[number], self._metadata[number]
+        own = {metadata.schema.column(at).path for at in range(metadata.num_columns)}
         repetitive = [name for name in _REPETITIVE if name in own]
         with pq.ParquetFile(path, metadata=metadata, read_dictionary=repetitive) as file:
             table = file.read_row_group(group, names, use_threads=False)
