@@ -10,6 +10,7 @@ from flows.options import STAGE_SUMMARIES, Options
 from pipeline_config.experiment import Experiment, Origin
 from pipeline_config.loading import (
     NO_SOURCE,
+    comma_list,
     experiment_of,
     merged,
     read_assignments,
@@ -101,7 +102,7 @@ def _flags(options: Options) -> dict[str, Any]:
     given = {
         "crawl": _set(wiki=options.wiki, contact=options.contact),
         "source": _set(edits=options.edits),
-        "models": [name.strip() for name in options.models.split(",") if name.strip()],
+        "models": comma_list(options.models),
     }
     more = _set(
         snapshot=options.snapshot, inputs=options.input, lists=options.lists, name=options.name

@@ -60,10 +60,15 @@ class Experiment(Method, Origin):
     @property
     def series(self) -> dict[str, Any]:
         """What nights must share for their scores to be comparable."""
-        settings = self.changes()
-        settings.get("crawl", {}).pop("contact", None)
+        settings = self.anonymous_changes()
         return {name: settings.get(name) for name in ("source", "crawl", "clean", "split", "score")}
 
     def changes(self, *leave_out: str) -> dict[str, Any]:
         """The settings that differ from the defaults."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude=set(leave_out))
+
+    def anonymous_changes(self, *leave_out: str) -> dict[str, Any]:
+        """As `changes`, without the operator's contact."""
+        settings = self.changes(*leave_out)
+        settings.get("crawl", {}).pop("contact", None)
+        return settings

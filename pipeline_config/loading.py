@@ -56,6 +56,10 @@ def read_assignments(assignments: Sequence[str]) -> Values:
     return values
 
 
+def comma_list(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
 def merged(*layers: Mapping[str, Any]) -> Values:
     """Later layers win, key by key."""
     values: Values = {}
@@ -129,5 +133,5 @@ def _value(text: str, kind: Any) -> Any:
     if kind is str:
         return value if isinstance(value, str) else text
     if get_origin(kind) is list and not isinstance(value, list):
-        return [item.strip() for item in text.split(",") if item.strip()]
+        return comma_list(text)
     return value

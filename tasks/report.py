@@ -25,8 +25,7 @@ def report(
     force: bool = False,
 ) -> Built:
     # Where it ran, and who ran it, are no part of a report that is passed around.
-    settings = experiment.changes("cluster", "nightly", "tune", "name")
-    settings.get("crawl", {}).pop("contact", None)
+    settings = experiment.anonymous_changes("cluster", "nightly", "tune", "name")
     output = scores.output
     scored = Scored.of(lake, output)
     story = Story(

@@ -28,3 +28,12 @@ def to_iso(time: int) -> str:
     '1970-01-02T00:00:00Z'
     """
     return to_datetime(time).isoformat().replace("+00:00", "Z")
+
+
+def to_minute(time: int) -> str:
+    """For people to read.
+
+    >>> to_minute(DAY + HOUR)
+    '1970-01-02 01:00'
+    """
+    return to_iso(time)[:16].replace("T", " ")

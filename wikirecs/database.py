@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
@@ -13,12 +12,12 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def connect(scratch: Path | None = None, gigabytes: float = 2) -> Iterator["DuckDBPyConnection"]:
-    """A connection that spills what exceeds `gigabytes` into a folder inside `scratch`."""
+def connect(gigabytes: float = 2) -> Iterator["DuckDBPyConnection"]:
+    """A connection that spills what exceeds `gigabytes` into a temporary folder."""
     import duckdb
 
     with (
-        TemporaryDirectory(dir=scratch) as spill,
+        TemporaryDirectory() as spill,
         duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,

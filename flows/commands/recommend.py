@@ -12,11 +12,11 @@ from flows import outcome
 from flows.options import Which
 from flows.terminal import printable, say, say_json
 from pipeline_config.experiment import Experiment
-from pipeline_config.loading import experiment_of, with_models
+from pipeline_config.loading import comma_list, experiment_of, with_models
 from tasks.advise import Advice, advise
 from tasks.split import open_split
 from wikirecs.advice import Asker, counted, find_editor
-from wikirecs.clock import to_iso, to_time
+from wikirecs.clock import to_iso, to_minute, to_time
 from wikirecs.errors import InputError
 from wikirecs.lineup import Lineup
 from wikirecs.links import article_url
@@ -31,7 +31,7 @@ def recommend(editor: str, models: str, k: int, wiki: str, contact: str, which: 
     settings, snapshot, lineup = setting_of(lake, record, models, crawl)
     if not models:
         usual = "ranker" if snapshot.output.facts["ordered"] else next(iter(lineup.contenders))
-        settings, snapshot, lineup = setting_of(lake, record, usual, crawl)
+        lineup = _settings(record, usual, crawl).lineup()
     asker, url = _asker(editor, settings, snapshot, live=bool(wiki))
     lists = advise(lake, snapshot, settings.on, lineup, asker, k, url)
     if which.json:
@@ -43,7 +43,7 @@ def recommend(editor: str, models: str, k: int, wiki: str, contact: str, which: 
         say_json({"run": record.id, "editor": editor, "as_of": to_iso(asker.moment), "lists": rows})
         return
     simulated = ", on simulated edits" if snapshot.output.facts["log"]["simulated"] else ""
-    when = to_iso(asker.moment)[:16].replace("T", " ")
+    when = to_minute(asker.moment)
     say(f"For {editor}, from {counted(len(asker.own), 'visit')}, as of {when} UTC{simulated}\n")
     (_side_by_side if len(lists) > 1 else _alone)(lists)
 
@@ -52,11 +52,15 @@ def setting_of(
     lake: Lake, record: runs.Record, models: str, crawl: Mapping[str, str] | None = None
 ) -> tuple[Experiment, Built, Lineup]:
     """A run's settings, its newest snapshot, and the models asked for or else its own."""
-    names = [name.strip() for name in models.split(",") if name.strip()]
-    earlier = with_models(record.settings, names) if names else record.settings
-    settings = experiment_of(earlier, {"crawl": crawl or {}})
+    settings = _settings(record, models, crawl or {})
     snapshot = runs.require(lake, outcome.keys_of(record, "split")[-1])
     return settings, Built(snapshot, True, 0), settings.lineup(snapshot.facts["ordered"])
+
+
+def _settings(record: runs.Record, models: str, crawl: Mapping[str, str]) -> Experiment:
+    names = comma_list(models)
+    earlier = with_models(record.settings, names) if names else record.settings
+    return experiment_of(earlier, {"crawl": crawl})
 
 
 def _asker(name: str, settings: Experiment, snapshot: Built, live: bool) -> tuple[Asker, str]:

@@ -28,7 +28,7 @@ def start(
     **fixed: Any,
 ) -> int:
     """The exit status: 1 if the audit or the nightly watch failed."""
-    job = job_of(kind, replace(options, config=config or options.config), force, **fixed)
+    job = job_of(kind, replace(options, config=config), force, **fixed)
     if kind == "tune" and options.test:
         raise InputError("Tuning uses dev alone, so that test stays unseen. Leave out --test.")
     if to:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wikirecs.clock import to_iso
+from wikirecs.clock import to_minute
 from wikirecs.links import link
 from wikirecs.ragged import Array
 from wikirecs.scoring.outcomes import Fold
@@ -51,7 +51,7 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
         answers = np.array(sorted(targets[row].tolist(), key=lambda page: page not in listed))
         cases.append({
             "editor": name,
-            "moment": to_iso(batch.moments[row])[:16].replace("T", " "),
+            "moment": to_minute(batch.moments[row]),
             "visits": int(batch.history.lengths[row]),
             "history": indexed(history[:SHOWN]),
             "targets": indexed(answers[: 5 * SHOWN]),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import tomli_w
 
-from wikirecs.clock import to_iso
+from wikirecs.clock import to_minute
 from wikirecs.report import charts, drawing, inspector, rating_charts, text
 from wikirecs.report.story import Story
 from wikirecs.report.templating import fill
@@ -57,7 +57,7 @@ def render(results: Results, fold: Fold, story: Story) -> str:
         story=story,
         split=split.name,
         rules=rules,
-        periods=[to_iso(moment)[:16].replace("T", " ") for moment in rules.periods],
+        periods=list(map(to_minute, rules.periods)),
         k=k,
         colours=colours,
         charts=drawn,
