@@ -92,8 +92,6 @@ def add_tag(db, revision, tag, recent=None):
 def populate(db, end):
     """Bots, IPs, temporary accounts, odd names, tags, hidden fields, and many ties in time."""
     chance = random.Random(1)
-    for table in ("page", "revision", "revision_comment_temp", "slots", "recentchanges"):
-        db.execute(f"DELETE FROM {table}")
     weights = {
         f"Editor {n:03}": min(chance.lognormvariate(2.5, 1.7), 3_000) for n in range(EDITORS)
     }

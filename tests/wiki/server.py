@@ -126,9 +126,9 @@ class Wiki:
         ]
 
     @contextmanager
-    def serving(self):
-        log = self.folder / "server.log"
-        command = ["php", "-d", "opcache.enable_cli=1", "-S", "127.0.0.1:0", "-t", MEDIAWIKI]
+    def serving(self, port=0):
+        log, address = self.folder / "server.log", f"127.0.0.1:{port}"
+        command = ["php", "-d", "opcache.enable_cli=1", "-S", address, "-t", MEDIAWIKI]
         with log.open("w") as file:
             server = subprocess.Popen(command, env=self._environment, stdout=file, stderr=file)
         try:
@@ -155,16 +155,27 @@ class Wiki:
         return done.stdout
 
 
-@cache
-def _template():
-    """Built once per process. The folder lasts for as long as it is cached here."""
-    home = TemporaryDirectory(prefix="wiki")
-    folder = Path(home.name)
-    wiki = Wiki(folder, datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0))
+def empty_wiki(folder, end):
+    """Install a wiki with no pages in an existing folder."""
+    there = shutil.which("php") and (MEDIAWIKI / "api.php").exists()
+    need(there, "PHP and MediaWiki, which tests/wiki/install.sh installs")
+    wiki = Wiki(folder, end)
     places = [f"--dbpath={folder}", f"--confpath={folder}", "--server=http://127.0.0.1"]
     account = ["--pass=loopback-only-password", "TestWiki", "Admin"]
     wiki._run("install.php", "--dbtype=sqlite", "--dbname=wiki", *places, *account)
     shutil.copy(Path(__file__).with_name("LocalSettings.php"), folder)
+    with wiki.database() as db:
+        for table in ("page", "revision", "revision_comment_temp", "slots", "recentchanges"):
+            db.execute(f"DELETE FROM {table}")
+    return wiki
+
+
+@cache
+def _template():
+    """Built once per process. The folder lasts for as long as it is cached here."""
+    home = TemporaryDirectory(prefix="wiki")
+    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    wiki = empty_wiki(Path(home.name), midnight)
     with wiki.database() as db:
         population.populate(db, wiki.end - timedelta(seconds=1))
     wiki.show_until(wiki.end)
@@ -175,8 +186,6 @@ def _template():
 @contextmanager
 def private_wiki(folder):
     """Serve a copy of the wiki from a new folder, on a free port."""
-    there = shutil.which("php") and (MEDIAWIKI / "api.php").exists()
-    need(there, "PHP and MediaWiki, which tests/wiki/install.sh installs")
     template, _ = _template()
     shutil.copytree(template.folder, folder)
     with Wiki(folder, template.end).serving() as wiki:
