@@ -139,7 +139,15 @@ def recommend(
 @app.command(group=_USE)
 def export(
     what: Literal[
-        "edits", "visits", "queries", "lists", "scores", "train", "questions", "histories"
+        "edits",
+        "removed",
+        "visits",
+        "queries",
+        "lists",
+        "scores",
+        "train",
+        "questions",
+        "histories",
     ],
     /,
     *,
@@ -151,6 +159,7 @@ def export(
     Parameters
     ----------
     what
+        removed gives the accounts that cleaning removed, with the reason.
         train, questions and histories hold no answer: they are for making lists elsewhere.
     to
         A .csv or .parquet file.

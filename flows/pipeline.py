@@ -85,7 +85,9 @@ def _visits(run: Run) -> Pending:
     source = run.submit(Source.stored, stored) if stored else _edits(run)
     if not job.reaches("clean"):
         return None
-    return run.result(run.submit(clean, source, settings.clean, job.forces("clean")))
+    return run.result(
+        run.submit(clean, source, settings.clean, settings.split.ties, job.forces("clean"))
+    )
 
 
 def _edits(run: Run) -> Pending:
@@ -99,7 +101,8 @@ def _edits(run: Run) -> Pending:
             return imported
         base = run.result(imported).parts
     task = recrawl if force else crawl
-    return run.submit(task, settings.crawl, settings.clean.max_visits, job.refresh, base)
+    cap, keep = settings.clean.max_visits, settings.clean.keep_editors
+    return run.submit(task, settings.crawl, cap, job.refresh, base, keep)
 
 
 def _require_as_made(asked: Settings, table: str, made: Mapping[str, Any]) -> None:

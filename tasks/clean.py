@@ -10,18 +10,22 @@ from tasks.code import code_of
 from tasks.source import Source
 from wikirecs.cleaning import clean as cleaning
 from wikirecs.cleaning.settings import CleanSettings
+from wikirecs.visits import Ties
 
 
-def clean(lake: Lake, source: Source, settings: CleanSettings, force: bool = False) -> Built:
+def clean(
+    lake: Lake, source: Source, settings: CleanSettings, ties: Ties, force: bool = False
+) -> Built:
     def make(folder: Path) -> dict[str, Any]:
-        facts = cleaning.clean(source.log, settings, folder)
+        facts = cleaning.clean(source.log, settings, folder, ties)
         return facts | _provenance(source) | {"clean": settings.model_dump()}
 
     inputs = {f"edits {number}": part for number, part in enumerate(source.parts, 1)}
     if source.crawl:
         inputs["crawl"] = source.crawl
     code = code_of(__name__, "tasks.source", cleaning)
-    return lake.build(Recipe("clean", {"clean": settings.model_dump()}, inputs, code), make, force)
+    used = {"clean": settings.model_dump(), "split": {"ties": ties}}
+    return lake.build(Recipe("clean", used, inputs, code), make, force)
 
 
 def _provenance(source: Source) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +12,7 @@ from data_lake.files import digest
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Output, Recipe
 from tasks.holdings import CRAWL, Holdings
-from tasks.source import ROSTER, Source
+from tasks.source import Source
 from wikirecs import parquet
 from wikirecs.clock import DAY, to_iso, to_time
 from wikirecs.sources.api.settings import CrawlSettings
@@ -26,13 +27,14 @@ def crawl(
     max_visits: int,
     refresh: bool = False,
     base: tuple[Output, ...] = (),
+    keep: Sequence[str] = (),
     now: datetime | None = None,
 ) -> Source:
     """The edits of a sample of a wiki's editors, up to a UTC midnight.
 
     That midnight stays as it is until `refresh` moves it to the last one before `now`. Reading
     stops for an editor with more than `max_visits` visits. `base` holds imported dumps of the same
-    wiki, and what they span is not fetched.
+    wiki, and what they span is not fetched. Bots are not read, unless `keep` names them.
     """
     started, moment = time.perf_counter(), to_time(now or datetime.now(UTC))
     wiki = settings.api_url
@@ -42,7 +44,7 @@ def crawl(
         "editors": sorted(set(settings.editors)),
         "max_visits": max_visits,
         "base": [output.content for output in base],
-    }
+    } | ({"keep": sorted(set(keep))} if keep else {})
     lock = f"wiki.{digest(wiki)}"
     with lake.lock(lock, wait=False) as free:
         if not free:
@@ -59,10 +61,11 @@ def crawl(
         from tasks.fetch import fetch
 
         bounds = Bounds.ending(end, settings)
-        roster, facts = fetch(holdings, settings, bounds, max_visits, moment)
+        tables, facts = fetch(holdings, settings, bounds, max_visits, keep, moment)
 
         def make(folder: Path) -> dict[str, Any]:
-            parquet.write_table(folder / ROSTER, roster)
+            for name, table in tables.items():
+                parquet.write_table(folder / name, table)
             periods = {"dev_start": bounds.dev_start, "test_start": bounds.test_start}
             return {**bounds.history._asdict(), **periods, **facts}
 

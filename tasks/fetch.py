@@ -3,12 +3,13 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from tasks.holdings import CHANGES, FETCH, HELD, HELD_SCHEMA, Holdings
+from tasks.source import FORMER_TITLES, ROSTER
 from wikirecs import edits, parquet, progress
 from wikirecs.cleaning.rules import is_bot_name
 from wikirecs.clock import DAY, HOUR, SECOND, to_iso
@@ -26,9 +27,14 @@ Item = TypeVar("Item", changes.Changes, contributions.Reading)
 
 
 def fetch(
-    holdings: Holdings, settings: CrawlSettings, bounds: Bounds, max_visits: int, now: int
-) -> tuple[pa.Table, dict[str, Any]]:
-    """Fetch what the crawl lacks, and return its roster and facts."""
+    holdings: Holdings,
+    settings: CrawlSettings,
+    bounds: Bounds,
+    max_visits: int,
+    keep: Collection[str],
+    now: int,
+) -> tuple[dict[str, pa.Table], dict[str, Any]]:
+    """Fetch what the crawl lacks, and return its files and facts."""
     files = [output.path / edits.FILE for output in holdings.base]
     # The lull between one month's last edit and the next month's first is no gap.
     dumped = merged(map(stored.span_of, files), slack=HOUR)
@@ -46,14 +52,19 @@ def fetch(
                 "crawl.editors, import a dump, or, if those dates are old, add --refresh."
             )
         ids = sorted(chosen, key=int)
-        names = chosen | fetcher.names
-        bots = {e for e in ids if e in fetcher.wiki.bots or is_bot_name(names[e])}
-        people = [editor for editor in ids if editor not in bots]
-        fetcher.read(people, sample.rates)
-        fetcher.retitle()
+        former, since = holdings.former_bots(bounds.history.start)
+        former |= site.former_bots(client, since)
 
+        def is_bot(editor: str, name: str) -> bool:
+            return editor in fetcher.wiki.bots or name in former or is_bot_name(name)
+
+        names = chosen | fetcher.names
+        people = [e for e in ids if not is_bot(e, names[e]) or e in keep or names[e] in keep]
+        fetcher.read(people, sample.rates)
+        former_titles = fetcher.follow_moves(bounds.dev_start)
     names, unfinished = chosen | fetcher.names, fetcher.lacking(people)
-    bots |= {editor for editor in people if is_bot_name(names[editor])}  # Just renamed.
+    # One who was not read stays a bot, even if just renamed.
+    bots = {e for e in ids if is_bot(e, names[e])} | ({*ids} - {*people})
     roster = {
         "editor_id": ids,
         "editor": [names[editor] for editor in ids],
@@ -61,7 +72,8 @@ def fetch(
         "capped": [editor in unfinished for editor in ids],
     }
     counts = {"editors": len(ids), "bots": len(bots), "capped": len(unfinished)}
-    return pa.table(roster), {"article_url": fetcher.wiki.article_url, **counts, "named": named}
+    facts = {"article_url": fetcher.wiki.article_url, "named": named, "former_bots": sorted(former)}
+    return {ROSTER: pa.table(roster), FORMER_TITLES: former_titles}, facts | counts
 
 
 class _Fetcher:
@@ -123,12 +135,17 @@ class _Fetcher:
             for editor, span in held:
                 self.held[editor].append(span)
 
-    def retitle(self) -> None:
-        since = self.holdings.titles_checked(self.dumped[-1:])
-        titles = site.new_titles(self.client, since - OVERLAP)
+    def follow_moves(self, dev_start: int) -> pa.Table:
+        """Store new titles. Returns the titles that pages moved since `dev_start` had then."""
+        since = self.holdings.titles_checked(self.dumped[-1:]) - OVERLAP
+        moves = site.moves_since(self.client, min(since, dev_start))
+        titles = {move.page_id: move.new_title for move in moves if move.time >= since}
         # Edits outside the history count too, since a later crawl may reach further back.
         if rows := stored.retitled(self.holdings.files(Span(0, 2**62)), titles):
             self._save(rows, [])
+        former = {move.page_id: move.old_title for move in moves[::-1] if move.time >= dev_start}
+        schema = pa.schema({"id": pa.string(), "first_name": pa.string()})
+        return pa.table([list(former), list(former.values())], schema=schema)
 
     def _changes(self, span: Span) -> pa.Table:
         files = [output.path / changes.FILE for output in self.holdings.touching(CHANGES, span)]

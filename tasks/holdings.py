@@ -13,7 +13,7 @@ from data_lake.files import digest
 from data_lake.lake import Lake
 from data_lake.outputs import Output, Recipe
 from wikirecs import edits, parquet
-from wikirecs.sources.api.spans import Span
+from wikirecs.sources.api.spans import Span, gaps
 
 # None of these can be rebuilt, since a wiki's past changes.
 CHANGES, FETCH, CRAWL = STAGES = "changes", "fetch", "crawl"
@@ -93,6 +93,13 @@ class Holdings:
     def named(self) -> dict[str, tuple[str, str]]:
         """The editors whom earlier crawls were given by name, which may since have changed."""
         return {name: found for o in self.crawls for name, found in o.facts["named"].items()}
+
+    def former_bots(self, start: int) -> tuple[set[str], int]:
+        """The bots that earlier crawls found in the rights log, and from when it is unread."""
+        facts = [crawl.facts for crawl in self.crawls if "former_bots" in crawl.facts]
+        unread = gaps(Span(start, self.end), (Span(f["start"], f["end"]) for f in facts))
+        since = unread[-1].start if unread else self.end
+        return {name for found in facts for name in found["former_bots"]}, since
 
     def titles_checked(self, dumped: list[Span]) -> int:
         """A time up to which the stored titles follow every move."""

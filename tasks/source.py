@@ -10,7 +10,7 @@ from tasks.reuse import reuse
 from wikirecs import edits
 from wikirecs.edits import EditLog
 
-ROSTER = "roster.parquet"
+ROSTER, FORMER_TITLES = "roster.parquet", "former-titles.parquet"
 SOURCE_STAGES = ("simulate", "import", "crawl")
 
 
@@ -42,5 +42,6 @@ class Source:
         files = tuple(part.path / edits.FILE for part in self.parts)
         if self.crawl is None:
             return EditLog(files, all(part.facts.get("wiki", True) for part in self.parts))
-        facts = self.crawl.facts
-        return EditLog(files, True, facts["start"], facts["end"], self.crawl.path / ROSTER)
+        facts, folder = self.crawl.facts, self.crawl.path
+        titles = folder / FORMER_TITLES if FORMER_TITLES in self.crawl.manifest.files else None
+        return EditLog(files, True, facts["start"], facts["end"], folder / ROSTER, titles)

@@ -23,7 +23,7 @@ def split(
 
     def make(folder: Path) -> dict[str, Any]:
         facts, log = cleaned.facts, read_visits(cleaned.path)
-        cutting = Cutting(log, settings, fold, facts["collapsed"], facts["bounds"], cleaned.path)
+        cutting = Cutting(log, settings, fold, facts["bounds"], cleaned.path, facts)
         snapshot = protocol(cutting)
         snapshot.save(folder)
         for name in ("editors.parquet", "pages.parquet"):

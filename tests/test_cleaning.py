@@ -17,12 +17,12 @@ from wikirecs.visit_files import read_visits
 
 @pytest.fixture
 def cleaned(tmp_path_factory):
-    def run(*frames, **settings):
+    def run(*frames, ties="basket", **settings):
         folder = tmp_path_factory.mktemp("clean")
         files = [folder / f"{number}.edits" for number in range(len(frames))]
         facts = [import_table(frame, file) for frame, file in zip(frames, files, strict=True)]
         log = EditLog(tuple(files), facts[0]["wiki"])
-        funnel = clean(log, CleanSettings(**{"min_visits": 1} | settings), folder)["funnel"]
+        funnel = clean(log, CleanSettings(**{"min_visits": 1} | settings), folder, ties)["funnel"]
         visits = pa.concat_tables(exports.visits(read_visits(folder))).to_pandas()
         return visits, {step["rule"]: step["removed"] for step in funnel if step["removed"]}
 
@@ -44,6 +44,37 @@ BY_TOOL = [
     "typo using AWB",
 ]
 BY_HAND = ["housing", "causing harm", "using a newer source", "per [[WP:TWL]]", "Twinkle, twinkle"]
+
+
+BY_BOT = [
+    "Robot: Adding [[de:Haus]]",
+    "robot Erbij: [[als:Insel]]",
+    "robot Adding: af, ca, cs",
+    "r2.7.1) (Robot: toegevoegd: [[de:Haus]]",
+    "[r2.5.2] robot Erbij: ksh",
+    "Bot: Migrating 3 interwiki links",
+    "[[M:User:Addbot|Bot:]] Migrating 3 interwiki links",
+    "/* top */[[WP:BOT|Bot]]: fix dates",
+    "бот добавил: [[de:Haus]]",
+    "ロボットによる 追加: [[de:Haus]]",
+    "机器人添加：[[de:Haus]]",
+    "Removing A.jpg, it has been deleted from Commons by B because: no licence",
+]
+ABOUT_BOTS = [
+    "/* Robot */ typo",
+    "/* Robot: history */",
+    "Robot Wars: add the 1998 series",
+    "robots are not all humanoid",
+    "Both: fixed",
+    "Bottom: new section",
+    "revert the bot: it broke the table",
+    "Botany: add a source",
+]
+
+
+@pytest.mark.parametrize("text", BY_BOT + ABOUT_BOTS)
+def test_a_bot_s_summary_is_told_from_one_about_bots(text):
+    assert pc.match_substring_regex(text, rules.BOT_SUMMARY).as_py() == (text in BY_BOT)
 
 
 @pytest.mark.parametrize(
@@ -91,9 +122,9 @@ def test_dropping_a_top_page_leaves_no_back_to_back_repeat(cleaned):
     assert removed == {"top_page": 4, "burst": 1}
 
 
-def test_edits_in_one_second_go_by_revision_and_then_by_position(cleaned):
+def test_edits_in_one_second_go_by_revision_or_if_asked_by_position(cleaned):
     frame = frame_of(A="bca").assign(timestamp="2020-01-01")
-    assert paths(cleaned(frame)[0]) == {"A": "bca"}
+    assert paths(cleaned(frame, ties="file")[0]) == {"A": "bca"}
     assert paths(cleaned(frame.assign(revid=[2, 3, 1]))[0]) == {"A": "abc"}
 
 
@@ -128,6 +159,6 @@ def test_random_logs_equal_pandas_across_chunks(cleaned, seed, monkeypatch):
     ordered = frame.sort_values(["user", "timestamp"], kind="stable")
     expected = ordered[ordered["title"] != ordered.groupby("user")["title"].shift()]
     expected = expected[expected.groupby("user")["title"].transform("size") >= 25]
-    visits, removed = cleaned(frame, min_visits=25)
+    visits, removed = cleaned(frame, ties="file", min_visits=25)
     assert visits.sort_values("editor", kind="stable").values.tolist() == expected.values.tolist()
     assert sum(removed.values()) == len(frame) - len(expected)

@@ -83,8 +83,8 @@ def test_a_visit_on_a_cut_belongs_to_the_later_period():
     (split,) = prepare(frame, clean={"min_visits": 1}, split=cuts)
     titles = split.fit.catalogue.page_labels
     assert titles(split.fit.page).to_pylist() == ["a"]
-    assert titles(split.targets.values).to_pylist() == ["b", "c"]
-    assert split.history_lengths.tolist() == [1, 2]
+    assert sorted(titles(split.targets[0]).to_pylist()) == ["b", "c"]
+    assert split.history_lengths.tolist() == [1]
 
 
 def test_a_burst_across_a_cut_stays_where_it_began():

@@ -11,7 +11,7 @@ from wikirecs.errors import InputError
 from wikirecs.lineup import Model
 from wikirecs.ragged import Array, Ragged
 from wikirecs.ranking import Variant, rank
-from wikirecs.scoring.checks import split_faults
+from wikirecs.scoring.checks import TIE_CHECK, split_faults, tied_histories
 from wikirecs.scoring.results import Row
 from wikirecs.splits.snapshot import PARTS
 from wikirecs.splits.split import Split
@@ -25,7 +25,9 @@ MOMENTS = 3
 def audit_split(split: Split) -> list[Row]:
     """Whether anything handed to a model gives away a target or the future."""
     rows = _sampled(split)
-    findings = [_finding("the split", check, count, None) for check, count in split_faults(split)]
+    # A run takes the file's order as true where it is told to, but nothing here can confirm it.
+    faults = dict(split_faults(split)) | {TIE_CHECK: int(tied_histories(split).sum())}
+    findings = [_finding("the split", check, count, None) for check, count in faults.items()]
     for change, changed, blind in _changes(split, rows):
         before, after = split.batch(rows, 0), changed.batch(rows, 0)
         moved = _differs(before.history, after.history)
@@ -90,9 +92,9 @@ def _changes(split: Split, rows: Array) -> Iterator[tuple[str, Split, Array]]:
     moments = queries.moment[rows]
     for moment in np.unique(np.quantile(moments, np.arange(MOMENTS) / MOMENTS, method="lower")):
         future = visits.time >= moment
-        # Of an editor's visits at that very moment, those before a target are its history.
+        # Of an editor's visits at that very moment, those before a basket are its history.
         now = np.flatnonzero(moments == moment)
-        firsts = targets.values[targets.offsets[now]]
+        firsts = visits.basket_starts(targets.values[targets.offsets[now]])
         if snapshot.rules.single:
             future[Ragged.spans(visits.by_editor.offsets[visits.editor[firsts]], firsts).values] = (
                 False

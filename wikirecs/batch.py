@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wikirecs.as_of import AsOfView
+from wikirecs.clock import FOREVER
 from wikirecs.ragged import Array, Ragged
 from wikirecs.timeline import Timeline
 from wikirecs.visits import Catalogue, Visits
@@ -48,17 +49,25 @@ class Batch:
         exclusion: Exclusion,
         k: int,
         timeline: Timeline,
+        burst_gap: int = FOREVER,
     ) -> "Batch":
         """Query `i` has as its history the visits of `editors[i]` before row `ends[i]`."""
         rows = Ragged.spans(known.by_editor.offsets[editors], ends)
-        history = rows.like(known.page[rows.values])
+        excluded = history = rows.like(known.page[rows.values])
+        if exclusion != "history":
+            # A basket of several pages has no current one, and a burst may have ended.
+            has_current = (rows.lengths > 0) & (exclusion == "current")
+            last = ends[has_current] - 1
+            in_burst = moments[has_current] - known.time[last] < burst_gap
+            has_current[has_current] = in_burst & (known.basket_starts(last) == last)
+            excluded = history.tail(has_current)
         return Batch(
             editors,
             moments,
             history,
             rows.like(known.time[rows.values]),
             None if known.rating is None else rows.like(known.rating[rows.values]),
-            history if exclusion == "history" else history.tail(int(exclusion == "current")),
+            excluded,
             k,
             AsOfView(timeline, moments),
             known.catalogue,

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 SECOND = 1_000_000
 HOUR = 3_600 * SECOND
 DAY = 24 * HOUR
+# Longer than any span between two times.
+FOREVER = 1 << 62
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

@@ -50,3 +50,5 @@ class EditLog:
     # A Parquet file of the editors who belong: `editor_id`, their present name as `editor`, `bot`,
     # and `capped` for those whose reading stopped because they had too many visits.
     roster: Path | None = None
+    # A Parquet file of renamed pages: `id`, and the title before the renaming as `first_name`.
+    former_titles: Path | None = None

@@ -97,12 +97,14 @@ def _prepare(log: Any, method: _Settings) -> tuple[list[Split], dict[str, Any]]:
             facts = import_file(Path(log), file, method.source)
         else:
             facts = import_table(log, file, method.source)
-        cleaning = clean(edits.EditLog((file,), facts["wiki"]), method.clean, folder)
+        cleaning = clean(
+            edits.EditLog((file,), facts["wiki"]), method.clean, folder, method.split.ties
+        )
         visits = read_visits(folder)
         _ = visits.catalogue.editors, visits.catalogue.pages  # Read them before their files go.
         snapshots = [
             PROTOCOLS[method.split.protocol](
-                Cutting(visits, method.split, fold, method.clean.collapse_bursts, folder=folder)
+                Cutting(visits, method.split, fold, None, folder, cleaning)
             )
             for fold in range(method.split.n_folds)
         ]

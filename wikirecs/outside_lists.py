@@ -84,7 +84,8 @@ def read_lists(path: Path, split: Split, k: int) -> OutsideLists:
     exported_only = bool(exported[query[query >= 0]].all())
     asked = exported | (not exported_only)
     catalogue = split.snapshot.visits.catalogue
-    page = numbers_of(table["page"], catalogue.page_keys, catalogue.pages["id"])
+    exported_keys = split.fit.catalogue.page_keys
+    page = numbers_of(table["page"], exported_keys, catalogue.page_keys, catalogue.pages["id"])
     outside = OutsideLists({}, {}, exported_only)
     for model, rows in _models(table, path):
         faults = {"entries for unknown queries": int((query[rows] < 0).sum())}

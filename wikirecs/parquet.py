@@ -11,7 +11,7 @@ ROW_GROUP = 1 << 19
 TIMESTAMP = pa.timestamp("us", tz="UTC")
 
 # Columns that mostly count upwards.
-_RISING = {"timestamp", "revision", "visit", "query"}
+_RISING = {"timestamp", "revision", "visit", "query", "basket"}
 
 
 def write_stream(

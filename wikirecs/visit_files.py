@@ -1,5 +1,6 @@
 """Visits on disk, as cleaning writes them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,16 +33,23 @@ def read_into(path: Path, columns: dict[str, Array]) -> None:
             array[at] = batch[name].to_numpy().view(array.dtype)
 
 
-def empty_columns(rows: int) -> dict[str, Array]:
-    kinds = {"editor": np.int32, "page": np.int32, "timestamp": np.int64}
-    return {name: np.empty(rows, kind) for name, kind in kinds.items()}
+def empty_columns(path: Path, rows: int) -> dict[str, Array]:
+    """An array for each column of `Visits` that the file has."""
+    kinds: dict[str, type] = {"editor": np.int32, "page": np.int32, "timestamp": np.int64}
+    kinds |= {"rating": np.float64, "basket": np.int32}
+    return {n: np.empty(rows, kinds[n]) for n in pq.read_schema(path).names if n in kinds}
+
+
+def from_columns(columns: dict[str, Array], folder: Path) -> Visits:
+    editor, page, time, *_ = columns.values()
+    more = columns.get("rating"), columns.get("basket")
+    return Visits(editor, page, time, Catalogue.load(folder), *more)
 
 
 def read_visits(folder: Path) -> Visits:
-    columns = empty_columns(pq.read_metadata(folder / VISITS).num_rows)
+    columns = empty_columns(folder / VISITS, pq.read_metadata(folder / VISITS).num_rows)
     read_into(folder / VISITS, columns)
-    editor, page, time = columns.values()
-    return Visits(editor, page, time, Catalogue.load(folder), _ratings(folder))
+    return replace(from_columns(columns, folder), rating=_ratings(folder))
 
 
 def detail_names(folder: Path) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,9 @@ from wikirecs.ragged import Array, Ragged
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
+
+# What becomes of an editor's edits with equal times that no column puts in order.
+Ties = Literal["basket", "file"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,28 @@ class Catalogue:
     @cached_property
     def pages(self) -> pa.Table:
         return self.read("pages")
+
+    @cached_property
+    def with_first_titles(self) -> "Catalogue":
+        """As models see it: each page has the title that it had when it was first known.
+
+        A renamed page has that title as its `first_name`, which is empty if it had none.
+        """
+
+        def read(name: str) -> pa.Table:
+            import pyarrow.compute as pc
+
+            table = self.pages if name == "pages" else self.editors
+            if "first_name" not in table.column_names:
+                return table
+            if (first := table["first_name"]).null_count == len(first):
+                return table.select(["id", "name"])
+            titles = first.fill_null(table["name"])
+            return pa.table(
+                {"id": table["id"], "name": pc.if_else(pc.equal(titles, ""), None, titles)}
+            )
+
+        return Catalogue(self.n_editors, self.n_pages, read)
 
     @cached_property
     def editor_keys(self) -> pa.Array:
@@ -126,14 +151,26 @@ class Visits:
     time: Array  # int64, see `clock`
     catalogue: Catalogue
     rating: Array | None = None
+    # int32: each visit's basket, counted for each editor. None if no visits are tied.
+    basket: Array | None = None
 
     def __len__(self) -> int:
         return len(self.page)
 
     def take(self, rows: Array) -> "Visits":
         """The visits at a mask, or at ascending positions."""
-        rating = None if self.rating is None else self.rating[rows]
-        return Visits(self.editor[rows], self.page[rows], self.time[rows], self.catalogue, rating)
+        more = (None if column is None else column[rows] for column in (self.rating, self.basket))
+        return Visits(self.editor[rows], self.page[rows], self.time[rows], self.catalogue, *more)
+
+    def basket_starts(self, rows: Array) -> Array:
+        """For each of `rows`, the first row of its basket."""
+        return rows if self.basket is None else self._basket_starts[rows]
+
+    @cached_property
+    def _basket_starts(self) -> Array:
+        assert self.basket is not None
+        opens = (np.diff(self.basket, prepend=-1) != 0) | (np.diff(self.editor, prepend=-1) != 0)
+        return np.maximum.accumulate(np.where(opens, np.arange(len(opens)), 0))
 
     @cached_property
     def by_editor(self) -> Ragged:

@@ -18,9 +18,10 @@ from tasks.score import Scored
 from tasks.source import SOURCE_STAGES, Source
 from tasks.split import open_split
 from wikirecs import exports
+from wikirecs.cleaning.accounts import REMOVED
 from wikirecs.errors import InputError
 from wikirecs.outside_lists import one_per_editor, require_one_fold
-from wikirecs.parquet import write_stream
+from wikirecs.parquet import read_table, write_stream
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.scoring.results import Results
 from wikirecs.splits.snapshot import Snapshot, SplitName
@@ -61,10 +62,15 @@ def _table(what: str, lake: Lake, record: runs.Record) -> Iterator[Any]:
         return exports.edits(Source.stored(lake, outcome.keys_of(record, *SOURCE_STAGES)).log)
     if what == "visits":
         visits = runs.require(lake, outcome.keys_of(record, "clean", "split")[0])
-        cleaned = visits.manifest.stage == "clean"
+        frozen = visits.manifest.stage == "split"
         return exports.visits(
-            read_visits(visits.path) if cleaned else Snapshot.load(visits.path).visits
+            Snapshot.load(visits.path).visits if frozen else read_visits(visits.path)
         )
+    if what == "removed":
+        cleaned = runs.require(lake, outcome.keys_of(record, "clean")[0])
+        if REMOVED not in cleaned.manifest.files:
+            raise InputError(f"Run {record.id} kept no list of them. Run `wikirecs clean` first.")
+        return iter([read_table(cleaned.path / REMOVED)])
     if what == "scores":
         return iter(
             [pa.Table.from_pylist(Results.load(outcome.scores_of(lake, record).path).scores)]

@@ -11,33 +11,42 @@ import numpy as np
 import pyarrow as pa
 
 from wikirecs import visit_files
+from wikirecs.cleaning import order
+from wikirecs.cleaning.accounts import FEW_VISITS, MANY_VISITS, REMOVED
+from wikirecs.cleaning.labels import relabelled
 from wikirecs.cleaning.settings import CleanSettings
-from wikirecs.cleaning.sifting import Sifted
+from wikirecs.cleaning.sifting import Sifted, read_pile
 from wikirecs.edits import EditLog
 from wikirecs.errors import InputError
 from wikirecs.machine import in_turn
-from wikirecs.parquet import write_stream
+from wikirecs.parquet import read_table, write_stream, write_table
 from wikirecs.ragged import Array
+from wikirecs.visits import Ties
 
 # Each step of the funnel: what it removes, and what to change if it removes everything.
 _RULES = {
     "repeat": ("Repeats of one revision", ""),
     "namespace": ("Outside the article namespace", "Set source.kind=other to keep them."),
     "anonymous": ("IP, temporary and hidden editors", "Set source.kind=other to keep IPs."),
-    "bot": ("Bots", "Set source.kind=other if these are not bots."),
+    "bot": ("Bots", "Name those that are not bots in clean.keep_editors."),
+    "dropped": ("Editors in clean.drop_editors", "Name fewer in clean.drop_editors."),
     "tool": ("Tool-assisted edits and reverts", "Set source.kind=other to keep them."),
     "top_page": ("Pages with most editors", "Lower clean.drop_top_pages."),
     "burst": ("Later edits of a burst", ""),
     "few_visits": ("Editors with too few visits", "Lower clean.min_visits, or use a longer log."),
     "many_visits": ("Editors with too many visits", "Raise clean.max_visits."),
 }
-_NAMES = pa.schema({"id": pa.string(), "name": pa.string()})
+_EDITORS = pa.schema({"id": pa.string(), "name": pa.string()})
+_PAGES = _EDITORS.append(pa.field("first_name", pa.string()))
 
 
-def clean(log: EditLog, settings: CleanSettings, folder: Path) -> dict[str, Any]:
+def clean(
+    log: EditLog, settings: CleanSettings, folder: Path, ties: Ties = "basket"
+) -> dict[str, Any]:
     """Write the visits and their catalogue into `folder`, and return the funnel and totals."""
+    gap = settings.burst_gap(log.wiki)
     with TemporaryDirectory(dir=folder) as scratch:
-        sifted = Sifted(log, Path(scratch))
+        sifted = Sifted(log, settings, Path(scratch))
         if not (edits := sifted.counts.total()):
             raise InputError("The log has no edits. Check the source, and its dates.")
         editors, pages = sifted.editors.order(), sifted.pages.order()
@@ -46,19 +55,26 @@ def clean(log: EditLog, settings: CleanSettings, folder: Path) -> dict[str, Any]
         has_editor, has_page = np.zeros(len(editors), bool), np.zeros(len(pages), bool)
 
         def to_visits(pile: Path) -> Counter[str]:
-            visits, removed = _visits(sifted.edits(pile), places, is_top, sifted.capped, settings)
+            visits, counts = _visits(
+                sifted, sifted.edits(pile), places, is_top, settings, ties, gap
+            )
             has_editor[visits["editor"].to_numpy()] = has_page[visits["page"].to_numpy()] = True
             with pa.ipc.new_stream(str(pile), visits.schema) as writer:
                 writer.write_table(visits)
-            return removed
+            return counts
 
-        funnel = _funnel(edits, sum(in_turn(to_visits, sifted.piles), sifted.counts))
+        counts = sum(in_turn(to_visits, sifted.piles), sifted.counts)
+        funnel = _funnel(edits, counts)
         editors, pages = editors[has_editor[editors]], pages[has_page[pages]]
-        _write_visits(
-            sifted, _numbers(editors, len(has_editor)), _numbers(pages, len(has_page)), folder
-        )
-    write_stream(folder / "editors.parquet", _NAMES, [sifted.editor_names.take(editors)])
-    write_stream(folder / "pages.parquet", _NAMES, sifted.pages.names(pages))
+        numbers = _numbers(editors, len(has_editor)), _numbers(pages, len(has_page))
+        _write_visits(sifted, *numbers, counts["tied"] > 0, folder)
+    write_stream(folder / "editors.parquet", _EDITORS, [sifted.accounts.names.take(editors)])
+    titles = sifted.pages.names(pages)
+    if log.former_titles:
+        former = read_table(log.former_titles)
+        titles = (relabelled(names, former) for names in titles)
+    write_stream(folder / "pages.parquet", _PAGES, titles)
+    write_table(folder / REMOVED, sifted.accounts.removed())
     return {
         "edits": edits,
         "funnel": funnel,
@@ -66,11 +82,14 @@ def clean(log: EditLog, settings: CleanSettings, folder: Path) -> dict[str, Any]
         "editors": len(editors),
         "pages": len(pages),
         "collapsed": settings.collapse_bursts,
+        "burst_gap": gap,
+        "ties": ties,
+        "true_order": bool(sifted.order_column),
     }
 
 
-def _top_pages(sifted: Sifted, order: Array, count: int) -> Array:
-    """Rule 4: a mask of the pages with most editors. Ties go by `order`."""
+def _top_pages(sifted: Sifted, by_hash: Array, count: int) -> Array:
+    """Rule 4: a mask of the pages with most editors. Ties go by hash."""
 
     def distinct(pile: Path) -> Array:
         edits = sifted.edits(pile)
@@ -80,57 +99,65 @@ def _top_pages(sifted: Sifted, order: Array, count: int) -> Array:
         pages: Array = pairs[np.diff(pairs, prepend=-1) > 0] >> 32
         return pages
 
-    editors, is_top = np.zeros(len(order), np.int64), np.zeros(len(order), bool)
+    editors, is_top = np.zeros(len(by_hash), np.int64), np.zeros(len(by_hash), bool)
     if count:
         for pages in in_turn(distinct, sifted.piles):
             np.add.at(editors, pages, 1)
-        is_top[order[np.argsort(-editors[order], kind="stable")[:count]]] = True
+        is_top[by_hash[np.argsort(-editors[by_hash], kind="stable")[:count]]] = True
     return is_top
 
 
 def _visits(
-    edits: pa.Table, places: Array, is_top: Array, capped: Array, settings: CleanSettings
+    sifted: Sifted,
+    edits: pa.Table,
+    places: Array,
+    is_top: Array,
+    settings: CleanSettings,
+    ties: Ties,
+    gap: int,
 ) -> tuple[pa.Table, Counter[str]]:
-    """Rules 4 to 6 on all the edits of some editors, who are put in the order of `places`."""
-    editor, page = edits["editor"].to_numpy(), edits["page"].to_numpy()
-    rows = _in_order(edits, places[editor])
+    """Rules 4 to 6 on all the edits of some editors, who are put in the order of `places`.
+
+    Returns their visits, how many edits each rule removed, and how many visits are `tied`.
+    """
+    editor, page, time = (edits[name].to_numpy() for name in ("editor", "page", "time"))
+    rows = order.sort_edits(edits, places[editor])
     rows = rows[~is_top[page[rows]]]
-    removed = Counter(top_page=len(edits) - len(rows))
+    counts = Counter(top_page=len(edits) - len(rows))
+    opens = order.basket_openers(edits, rows) if ties == "basket" else np.ones(len(rows), bool)
+    hashes = sifted.editors.hashes, sifted.pages.hashes
+    rows = order.shuffle_baskets(edits, rows, opens, hashes, sifted.details)
+    basket = np.cumsum(opens)
     if settings.collapse_bursts:
-        starts = (np.diff(editor[rows], prepend=-1) != 0) | (np.diff(page[rows], prepend=-1) != 0)
-        removed["burst"], rows = int((~starts).sum()), rows[starts]
-    owner = editor[rows]
-    visits = np.bincount(owner)[owner]
-    many = (visits > settings.max_visits) | capped[owner]
-    few = (visits < settings.min_visits) & ~many
-    removed.update(few_visits=int(few.sum()), many_visits=int(many.sum()))
-    return edits.take(rows[~(few | many)]), removed
+        starts = order.visit_starts(editor[rows], page[rows], time[rows], opens, gap)
+        counts["burst"], rows, basket = int((~starts).sum()), rows[starts], basket[starts]
+    owner, accounts = editor[rows], sifted.accounts
+    visits, limited = np.bincount(owner)[owner], ~accounts.kept[owner]
+    many = (visits > settings.max_visits) & limited | sifted.capped[owner]
+    few = (visits < settings.min_visits) & limited & ~many
+    accounts.reason[owner[few]], accounts.reason[owner[many]] = FEW_VISITS, MANY_VISITS
+    rows, basket = rows[~(few | many)], basket[~(few | many)]
+    tied = int((np.diff(basket) == 0).sum())
+    counts.update(few_visits=int(few.sum()), many_visits=int(many.sum()), tied=tied)
+    table = edits.select(["editor", "page", "time", *sifted.details]).take(rows)
+    return table.append_column("basket", [order.number_baskets(editor[rows], basket)]), counts
 
 
-def _in_order(edits: pa.Table, editor: Array) -> Array:
-    """By editor, time, revision and position. Most editors' edits come in order already."""
-    order = np.argsort(editor, kind="stable")
-    editor, time = editor[order], edits["time"].to_numpy()[order]
-    revision = np.zeros(len(order), np.int64)
-    if "revision" in edits.column_names:
-        revision = edits["revision"].fill_null(np.iinfo(np.int64).max).to_numpy()[order]
-    earlier = (time[1:] < time[:-1]) | (time[1:] == time[:-1]) & (revision[1:] < revision[:-1])
-    rows = np.flatnonzero(np.isin(editor, editor[1:][earlier & (editor[1:] == editor[:-1])]))
-    order[rows] = order[rows[np.lexsort((revision[rows], time[rows], editor[rows]))]]
-    return order
-
-
-def _numbers(order: Array, size: int) -> Array:
-    """Each one's place in `order`."""
+def _numbers(listed: Array, size: int) -> Array:
+    """Each one's place in `listed`."""
     numbers = np.zeros(size, np.int32)
-    numbers[order] = np.arange(len(order), dtype=np.int32)
+    numbers[listed] = np.arange(len(listed), dtype=np.int32)
     return numbers
 
 
-def _write_visits(sifted: Sifted, editors: Array, pages: Array, folder: Path) -> None:
+def _write_visits(
+    sifted: Sifted, editors: Array, pages: Array, has_baskets: bool, folder: Path
+) -> None:
     def numbered(pile: Path) -> pa.Table:
-        editor, page, time = (column.to_numpy() for column in sifted.edits(pile).columns[:3])
-        return visit_files.as_table(editors[editor], pages[page], time)
+        visits = read_pile(pile)
+        editor, page, time = (column.to_numpy() for column in visits.columns[:3])
+        basket = {"basket": visits["basket"].to_numpy()} if has_baskets else {}
+        return visit_files.as_table(editors[editor], pages[page], time, **basket)
 
     def write(name: str, tables: Iterator[pa.Table]) -> None:
         first = next(tables)
@@ -138,7 +165,7 @@ def _write_visits(sifted: Sifted, editors: Array, pages: Array, folder: Path) ->
 
     write(visit_files.VISITS, in_turn(numbered, sifted.piles))
     if sifted.details:
-        write(visit_files.DETAILS, (sifted.edits(p).select(sifted.details) for p in sifted.piles))
+        write(visit_files.DETAILS, (read_pile(p).select(sifted.details) for p in sifted.piles))
 
 
 def _funnel(edits: int, removed: Counter[str]) -> list[dict[str, Any]]:

@@ -11,12 +11,14 @@ from tempfile import TemporaryFile
 import numpy as np
 import pyarrow as pa
 
-from wikirecs.cleaning.reading import Chunk, Reader
+from wikirecs.cleaning.labels import LABELS, choose_labels, relabelled
+from wikirecs.cleaning.reading import Chunk, Reader, among
 from wikirecs.kernel import kernel
 from wikirecs.ragged import Array
 
-NAMES = pa.schema({"id": pa.large_string(), "name": pa.large_string()})
 _LOT = 2_000_000
+# No hash of a name is even.
+_SEVERAL = 2
 
 
 class Identities:
@@ -24,19 +26,30 @@ class Identities:
 
     def __init__(self, reader: Reader, kind: str) -> None:
         self._reader, self._id, self._name = reader, f"{kind}_id", kind
-        self.columns = reader.has(self._id, self._name)
+        self._former = f"former_{kind}"
+        self.columns = reader.has(self._id, self._name, self._former)
         self.size = 0
         self._slots = np.zeros(1, np.int32)
-        # For each: its fingerprint, then the recency and position of the row with its newest name.
+        # For each: its fingerprint, then the hash of the name and the position of its first row.
+        # The hash becomes `_SEVERAL` once a row has another name.
         self._entries = np.empty((0, 4), np.int64)
 
     def fingerprints(self, chunk: Chunk) -> Array:
-        """Two numbers for each row, which are 0 where it has neither id nor name."""
-        prints = np.zeros((len(chunk.position), 2), np.int64)
-        for salt, column in enumerate((self._id, self._name), 1):
-            if column in self.columns and (lacking := prints[:, 0] == 0).any():
-                own = _fingerprints(chunk.rows[column], salt)
-                prints = own if lacking.all() else np.where(lacking[:, None], own, prints)
+        """Three numbers for each row: two for who it is (0 for nobody), and a hash of its name."""
+        prints = np.zeros((len(chunk.position), 3), np.int64)
+        by_id = self._id in self.columns
+        if by_id:
+            prints[:, :2] = _fingerprints(chunk.rows[self._id], 1)
+        if self._name in self.columns:
+            named = _fingerprints(chunk.rows[self._name], 2)
+            if not by_id:
+                prints[:, :2] = named
+                return prints
+            lacking = prints[:, 0] == 0
+            prints[:, 2], prints[lacking, :2] = named[:, 0], named[lacking]
+            if self._former in self.columns:
+                former = _fingerprints(chunk.rows[self._former], 2)[:, 0]
+                prints[(former != 0) & (former != named[:, 0]) & ~lacking, 2] = _SEVERAL
         return prints
 
     def add(self, chunk: Chunk, prints: Array) -> Array:
@@ -47,26 +60,34 @@ class Identities:
         if 3 * needed > 2 * len(self._slots):
             self._slots = np.zeros(2 << needed.bit_length(), np.int32)
             _place_all(self._entries[: self.size], self._slots)
-        recency = chunk.recency
-        if self._name in self.columns and chunk.rows[self._name].null_count:
-            recency = recency - (
-                np.asarray(chunk.rows[self._name].is_null()).astype(np.int64) << 60
-            )
         counts = np.empty(len(prints), np.int32)
-        self.size = _look_up(
-            prints, recency, chunk.position, self._slots, self._entries, self.size, counts
-        )
+        self.size = _look_up(prints, chunk.position, self._slots, self._entries, self.size, counts)
         return counts
 
+    @property
+    def hashes(self) -> Array:
+        """Half of each one's fingerprint, which depends on nothing else in the log."""
+        return self._entries[: self.size, 0]
+
     def order(self) -> Array:
-        """By fingerprint: an order that depends on nothing else in the log."""
-        return np.argsort(self._entries[: self.size, 0], kind="stable")
+        return np.argsort(self.hashes, kind="stable")
 
     def names(self, counts: Array) -> Iterator[pa.Table]:
-        """The `id` and newest `name` of some of them, in lots that are put in order on disk."""
+        """The `LABELS` of some of them, in lots that are put in order on disk.
+
+        `first_name` is null where the log has only one name.
+        """
         places = np.argsort(self._entries[counts, 3]).astype(np.int32)
         positions = self._entries[counts[places], 3]
-        schema = NAMES.append(pa.field("place", pa.int32()))
+        schema = LABELS.append(pa.field("place", pa.int32()))
+        renamed = np.sort(self.hashes[self._entries[: self.size, 2] == _SEVERAL])
+        labels = LABELS.empty_table()
+        if len(renamed):
+            labels = choose_labels(
+                self._reader,
+                self._name,
+                lambda chunk: among(_fingerprints(chunk.rows[self._id], 1)[:, 0], renamed),
+            )
 
         def pick(chunk: Chunk) -> list[pa.RecordBatch]:
             start, stop = np.searchsorted(positions, chunk.position[[0, -1]] + [0, 1])
@@ -74,21 +95,22 @@ class Identities:
             columns = [
                 rows[name] if name in self.columns else pa.nulls(len(rows))
                 for name in (self._id, self._name)
-            ]
+            ] + [pa.nulls(len(rows))]
             named = pa.record_batch([*columns, places[start:stop]], schema.names).cast(schema)
             return [named.filter(places[start:stop] // _LOT == lot) for lot in range(len(lots))]
 
         with ExitStack() as stack:
             lots = [stack.enter_context(TemporaryFile()) for _ in range(len(counts) // _LOT + 1)]
             writers = [pa.ipc.new_stream(lot, schema) for lot in lots]
-            for batches in self._reader.map(pick, self.columns, whole=True):
+            for batches in self._reader.map(pick, [self._id, self._name], whole=True):
                 for writer, batch in zip(writers, batches, strict=True):
                     writer.write_batch(batch)
             for writer, lot in zip(writers, lots, strict=True):
                 writer.close()
                 lot.seek(0)
                 found = pa.ipc.open_stream(lot).read_all().combine_chunks()
-                yield found.select(NAMES.names).take(np.argsort(found["place"].to_numpy()))
+                names = found.select(LABELS.names).take(np.argsort(found["place"].to_numpy()))
+                yield relabelled(names, labels)
 
 
 def _fingerprints(column: pa.Array, salt: int) -> Array:
@@ -121,6 +143,15 @@ def _hash(starts: Array, text: Array, salt: int) -> Array:
 
 
 @kernel
+def mix(first: Array, second: Array) -> Array:
+    """A hash of each pair of hashes."""
+    mixed = np.empty(len(first), np.uint64)
+    for row in range(len(mixed)):
+        mixed[row] = _stir(_stir(np.uint64(first[row])) ^ np.uint64(second[row]))
+    return mixed
+
+
+@kernel
 def _stir(value: np.uint64) -> np.uint64:
     """SplitMix64's finaliser (Steele, Lea and Flood, 2014)."""
     value = (value ^ value >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -149,7 +180,6 @@ def _place_all(entries: Array, slots: Array) -> None:
 @kernel
 def _look_up(
     prints: Array,
-    recency: Array,
     position: Array,
     slots: Array,
     entries: Array,
@@ -165,8 +195,9 @@ def _look_up(
         new = slots[slot] == 0
         if new:
             entries[size, 0], entries[size, 1] = first, second
+            entries[size, 2], entries[size, 3] = prints[row, 2], position[row]
             slots[slot] = size = size + 1
         counts[row] = count = slots[slot] - 1
-        if new or recency[row] >= entries[count, 2]:
-            entries[count, 2], entries[count, 3] = recency[row], position[row]
+        if entries[count, 2] != prints[row, 2]:
+            entries[count, 2] = _SEVERAL
     return size

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from wikirecs.clock import SECOND
 from wikirecs.edits import EditLog
 from wikirecs.machine import in_turn
 from wikirecs.parquet import read_table
@@ -30,12 +29,6 @@ class Chunk(NamedTuple):
     @property
     def time(self) -> Array:
         return np.asarray(self.rows["timestamp"].view(pa.int64()))
-
-    @property
-    def recency(self) -> Array:
-        """Greatest on the row whose names are the newest: by file, and then by time."""
-        recency: Array = self.time // SECOND + (self.file << 40)
-        return recency
 
     def where(self, mask: Array) -> "Chunk":
         return self if mask.all() else Chunk(self.rows.filter(mask), self.position[mask], self.file)
@@ -131,6 +124,10 @@ def by_value(column: pa.Array, test: Callable[[pa.Array], pa.Array]) -> Array:
     else:
         passed = test(column)
     return np.array(passed.fill_null(False).to_numpy(zero_copy_only=False))
+
+
+def matches(column: pa.Array, pattern: str) -> Array:
+    return by_value(column, lambda texts: pc.match_substring_regex(texts, pattern))
 
 
 def among(values: Array, ascending: Array) -> Array:

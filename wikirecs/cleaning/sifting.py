@@ -9,8 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikirecs.cleaning import rules
+from wikirecs.cleaning.accounts import PERSON, REASONS, Accounts, Activity
 from wikirecs.cleaning.identities import Identities
-from wikirecs.cleaning.reading import Chunk, Reader, among, by_value
+from wikirecs.cleaning.labels import relabelled
+from wikirecs.cleaning.order import ORDER_COLUMNS
+from wikirecs.cleaning.reading import Chunk, Reader, among, by_value, matches
+from wikirecs.cleaning.settings import CleanSettings
 from wikirecs.edits import EXTRA, EditLog
 from wikirecs.ragged import Array
 
@@ -18,81 +22,94 @@ from wikirecs.ragged import Array
 PILE_EDITS = 1_000_000
 _MOST_PILES = 200
 _DETAILS = ("rating", "propensity", "minor", "size_change")
-_REPEAT, _NAMESPACE, _TOOL = 1, 2, 3
+# What is wrong with an edit itself. The last three are of edits that a person may have made.
+_REPEAT, _NAMESPACE, _TOOL, _BOT_SUMMARY, _NOTHING = range(5)
 
 
 class Sifted:
-    def __init__(self, log: EditLog, scratch: Path) -> None:
+    def __init__(self, log: EditLog, settings: CleanSettings, scratch: Path) -> None:
         self._reader = reader = Reader(log)
         self.editors, self.pages = Identities(reader, "editor"), Identities(reader, "page")
         # The columns that stay with a visit, from its first edit.
         self.details = [n for n in reader.schema.names if n in _DETAILS or n.startswith(EXTRA)]
+        self.order_column = next(iter(reader.has(*ORDER_COLUMNS)), None)
         piles = min(reader.size // PILE_EDITS + 1, _MOST_PILES)
         self.piles = [scratch / f"{number}.pile" for number in range(piles)]
         # How many edits each rule removed, and how many were `kept`.
         self.counts: Counter[str] = Counter()
-        self._judge_editors(*self._deal())
+        tallies = self._deal()
+        names, in_bot_group, self.capped = editor_names(reader, self.editors)
+        tallies = np.pad(tallies, [(0, 0), (0, len(names) - self.editors.size)])
+        by_fault, (flagged, bot_summaries) = tallies[:-2], tallies[-2:]
+        activity = Activity(by_fault[_NAMESPACE:].sum(0), flagged + in_bot_group, bot_summaries)
+        self.accounts = Accounts.classify(names, activity, log.wiki, settings)
+        self._count(by_fault)
 
     def edits(self, pile: Path) -> pa.Table:
-        """`editor`, `page`, `time`, `revision` and the details, in the order of the files.
+        """People's edits in the order of the files: `editor`, `page`, `time`, `order`, details.
 
         Piles follow each other in the order of their editors' fingerprints.
         """
-        with pa.OSFile(str(pile)) as file:
-            edits = pa.ipc.open_stream(file).read_all().combine_chunks()
-        return edits.filter(self._is_person[edits["editor"].to_numpy()])
+        edits, accounts = read_pile(pile), self.accounts
+        editor = edits["editor"].to_numpy()
+        by_hand = (edits["fault"].to_numpy() == _NOTHING) | accounts.kept[editor]
+        return edits.filter(by_hand & (accounts.reason == PERSON)[editor])
 
-    def _deal(self) -> tuple[Array, Array, Array]:
-        """Fill the piles. Returns each editor's edits by hand, by tool, and marked as a bot's."""
-        reader, tallies = self._reader, np.zeros((3, 0), np.int64)
-        columns = [*self.editors.columns, *self.pages.columns, *self.details]
-        columns += ["timestamp", "revision", "namespace", "tags", "summary", "bot"]
+    def _deal(self) -> Array:
+        """Fill the piles. Returns each editor's edits by fault, as a bot, and with its summary."""
+        reader, tallies = self._reader, np.zeros((_NOTHING + 3, 0), np.int64)
+        order = {"order": self.order_column} if self.order_column else {}
+        columns = [*self.editors.columns, *self.pages.columns, *self.details, *order.values()]
+        columns += ["timestamp", "namespace", "tags", "summary", "bot"]
         _ = reader.repeats  # Once, before the threads need it.
         with ExitStack() as stack:
             writers: list[pa.ipc.RecordBatchStreamWriter] = []
-            for chunk, fault, editor_prints, page_prints in reader.map(self._examine, columns):
-                editor, page = (
-                    self.editors.add(chunk, editor_prints),
-                    self.pages.add(chunk, page_prints),
+            for chunk, fault, signs, *prints in reader.map(self._examine, columns):
+                editor, page = self.editors.add(chunk, prints[0]), self.pages.add(chunk, prints[1])
+                named, size = editor >= 0, self.editors.size
+                unnamed = np.bincount(fault[~named], minlength=_TOOL)
+                self.counts.update(
+                    repeat=int(unnamed[_REPEAT]),
+                    namespace=int(unnamed[_NAMESPACE]),
+                    anonymous=int(unnamed[_TOOL:].sum()),
                 )
-                named, by_hand, by_tool = editor >= 0, fault == 0, fault == _TOOL
-                self.counts["repeat"] += int((fault == _REPEAT).sum())
-                self.counts["namespace"] += int((fault == _NAMESPACE).sum())
-                self.counts["anonymous"] += int((~named & (by_hand | by_tool)).sum())
-                is_bot = (
-                    by_value(chunk.rows["bot"], lambda flags: flags) if reader.has("bot") else False
+                tallies = np.pad(tallies, [(0, 0), (0, size - tallies.shape[1])])
+                np.add.at(tallies.reshape(-1), (fault.astype(int) * size + editor)[named], 1)
+                for tally, mask in zip(tallies[-2:], signs, strict=True):
+                    np.add.at(tally, editor[named & mask], 1)
+                edits = pa.record_batch(
+                    {"editor": editor, "page": page, "time": chunk.time, "fault": fault}
+                    | {name: chunk.rows[order.get(name, name)] for name in [*order, *self.details]}
                 )
-                tallies = np.pad(tallies, [(0, 0), (0, self.editors.size - tallies.shape[1])])
-                for tally, mask in zip(tallies, (by_hand, by_tool, is_bot), strict=True):
-                    tally += np.bincount(editor[named & mask], minlength=len(tally))
-
-                numbers = {"editor": editor, "page": page, "time": chunk.time}
-                more = {name: chunk.rows[name] for name in reader.has("revision", *self.details)}
-                edits = pa.record_batch(numbers | more)
                 writers = writers or [
                     stack.enter_context(pa.ipc.new_stream(str(pile), edits.schema))
                     for pile in self.piles
                 ]
-                for writer, rows in zip(
-                    writers, self._piled(editor_prints, named & by_hand), strict=True
-                ):
+                piled = self._piled(prints[0], named & (fault > _TOOL))
+                for writer, rows in zip(writers, piled, strict=True):
                     writer.write_batch(edits.take(rows))
-        return tallies[0], tallies[1], tallies[2]
+        return tallies
 
-    def _examine(self, chunk: Chunk) -> tuple[Chunk, Array, Array, Array]:
-        """Each edit's first fault of its own, or 0; and the fingerprints of its editor and page."""
-        rows, fault = chunk.rows, np.zeros(len(chunk.position), np.int8)
+    def _examine(self, chunk: Chunk) -> tuple[Chunk, Array, Array, Array, Array]:
+        """Each edit's first fault, its two signs of a bot, and its two fingerprints."""
+        rows, fault = chunk.rows, np.full(len(chunk.position), _NOTHING, np.int8)
+        flagged, bot_summary = signs = np.zeros((2, len(fault)), bool)
         present = rows.schema.names if self._reader.log.wiki else []
+        if "bot" in rows.schema.names:
+            flagged[:] = by_value(rows["bot"], lambda flags: flags)
+        if "summary" in present:
+            bot_summary[:] = matches(rows["summary"], rules.BOT_SUMMARY)
+            fault[bot_summary] = _BOT_SUMMARY
+            fault[matches(rows["summary"], rules.TOOL_SUMMARY)] = _TOOL
         if "tags" in present:
             tools = pa.array(sorted(rules.TOOL_TAGS))
             is_tool = by_value(rows["tags"].flatten(), lambda tags: pc.is_in(tags, tools))
             fault[pc.list_parent_indices(rows["tags"]).to_numpy()[is_tool]] = _TOOL
-        if "summary" in present:
-            fault[_matches(rows["summary"], rules.TOOL_SUMMARY)] = _TOOL
         if "namespace" in present:
             fault[by_value(rows["namespace"], lambda number: number.cast(pa.bool_()))] = _NAMESPACE
-        fault[among(chunk.position, self._reader.repeats)] = _REPEAT
-        return chunk, fault, self.editors.fingerprints(chunk), self.pages.fingerprints(chunk)
+        is_repeat = among(chunk.position, self._reader.repeats)
+        fault[is_repeat], bot_summary[is_repeat] = _REPEAT, False
+        return chunk, fault, signs, self.editors.fingerprints(chunk), self.pages.fingerprints(chunk)
 
     def _piled(self, prints: Array, kept: Array) -> list[Array]:
         """The kept rows of each pile, which takes one range of fingerprints."""
@@ -101,35 +118,32 @@ class Sifted:
         ends = np.cumsum(np.bincount(pile, minlength=len(self.piles)))
         return np.split(rows[np.argsort(pile, kind="stable")], ends[:-1])
 
-    def _judge_editors(self, by_hand: Array, by_tool: Array, as_bot: Array) -> None:
-        self.editor_names, is_bot, self.capped = editor_names(self._reader, self.editors)
-        names, wiki = self.editor_names, self._reader.log.wiki
-        anonymous = wiki & _matches(names["name"].fill_null(names["id"]), rules.ANONYMOUS_NAME)
-        is_bot = (
-            is_bot | (as_bot > 0) | wiki & _matches(names["name"], rules.BOT_NAME)
-        ) & ~anonymous
-        self._is_person = ~(anonymous | is_bot)
-        self.counts["anonymous"] += int((by_hand + by_tool)[anonymous].sum())
-        self.counts["bot"] = int((by_hand + by_tool)[is_bot].sum())
-        self.counts["tool"] = int(by_tool[self._is_person].sum())
-        self.counts["kept"] = int(by_hand[self._is_person].sum())
+    def _count(self, by_fault: Array) -> None:
+        reason, kept = self.accounts.reason, self.accounts.kept
+        repeats, elsewhere, by_tool, like_a_bot, by_hand = by_fault
+        self.counts.update(repeat=int(repeats.sum()), namespace=int(elsewhere.sum()))
+        for number, step in enumerate(REASONS.values()):
+            self.counts[step] += int(by_fault[_TOOL:, reason == number].sum())
+        self.counts["tool"] = int((by_tool + like_a_bot * ~kept)[reason == PERSON].sum())
+        self.counts["kept"] = int((by_hand + like_a_bot * kept)[reason == PERSON].sum())
+
+
+def read_pile(pile: Path) -> pa.Table:
+    with pa.OSFile(str(pile)) as file:
+        return pa.ipc.open_stream(file).read_all().combine_chunks()
 
 
 def editor_names(reader: Reader, editors: Identities) -> tuple[pa.Table, Array, Array]:
-    """Every editor's id and name, and whether a crawl's roster calls them a bot, or capped."""
-    names = pa.concat_tables(editors.names(np.arange(editors.size)))
+    """Every editor's id and name, and whether a crawl's roster calls them a bot, or capped.
+
+    After the log's editors come the roster's others, such as the bots that were never read.
+    """
+    names = pa.concat_tables(editors.names(np.arange(editors.size))).select(["id", "name"])
     if not reader.roster:
         return names, np.zeros(editors.size, bool), np.zeros(editors.size, bool)
-    listed = reader.roster.take(
-        pc.index_in(names["id"], reader.roster["editor_id"].cast(pa.large_string()))
-    )
-    newest = listed["editor"].cast(pa.large_string()).fill_null(names["name"])
-    return (
-        names.set_column(1, "name", newest),
-        listed["bot"].to_numpy(),
-        listed["capped"].to_numpy(),
-    )
-
-
-def _matches(column: pa.Array, pattern: str) -> Array:
-    return by_value(column, lambda texts: pc.match_substring_regex(texts, pattern))
+    roster = reader.roster.rename_columns({"editor_id": "id", "editor": "name"})
+    others = roster.select(["id", "name"]).cast(names.schema)
+    unread = others.filter(pc.invert(pc.is_in(others["id"], names["id"].combine_chunks())))
+    names = pa.concat_tables([names, unread])
+    listed = roster.take(pc.index_in(names["id"], others["id"]))
+    return relabelled(names, roster), listed["bot"].to_numpy(), listed["capped"].to_numpy()

@@ -29,7 +29,7 @@ class Inspection:
 
 def inspect(fold: Fold, article_url: str) -> Inspection:
     split, rows = fold.split, _sample(fold)
-    batch, catalogue = split.batch(rows, 0), split.fit.catalogue
+    batch, catalogue = split.batch(rows, 0), split.snapshot.visits.catalogue
     lists = {name: pages.take(rows).head(SHOWN) for name, pages in fold.lists.items()}
     histories, targets = batch.seen.pages, split.targets.take(rows)
     ties = Ties(split.fit, np.concatenate([p.values for p in (histories, *lists.values())]))

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from wikirecs.ragged import Array
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.splits.split import Split
+
+TIE_CHECK = "No history holds a visit that is tied with its target"
 
 
 def split_faults(split: Split) -> Iterator[tuple[str, int]]:
@@ -18,6 +21,8 @@ def split_faults(split: Split) -> Iterator[tuple[str, int]]:
     else:
         early = split.seen(split.targets)
     yield "No target is in its own query's history", int(early.sum())
+    if snapshot.rules.ties == "basket":
+        yield TIE_CHECK, int(tied_histories(split).sum())
     shared = np.intersect1d(snapshot.dev.targets.values, snapshot.test.targets.values)
     yield "Dev and test share no target", len(shared)
     if snapshot.rules.timed:
@@ -25,6 +30,16 @@ def split_faults(split: Split) -> Iterator[tuple[str, int]]:
         yield "All the fit data is older than every query", int(late.sum())
         in_view = snapshot.visits.time[targets.values] < queries.moment[targets.owners]
         yield "No target is in its own query's as-of view", int(in_view.sum())
+
+
+def tied_histories(split: Split) -> Array:
+    """For each query, whether its history ends with a visit that is not known to be earlier."""
+    visits, rules, queries = split.snapshot.visits, split.snapshot.rules, split.queries
+    first, last = queries.targets.values[queries.targets.offsets[:-1]], queries.end - 1
+    if not rules.ordered:
+        return np.zeros(len(queries), bool)
+    tied: Array = (split.history_lengths > 0) & (visits.time[last] == visits.time[first])
+    return tied & (visits.basket_starts(first) <= last) if rules.true_order else tied
 
 
 def list_faults(fold: Fold, k: int) -> Iterator[tuple[str, int]]:

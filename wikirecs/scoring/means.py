@@ -24,9 +24,9 @@ def estimate(outcomes: Outcomes, model: str, metric: str, k: int) -> Row:
     return outcomes.sample.share(values)._asdict() | outcomes.size
 
 
-def scores(outcomes: Outcomes, single: bool, k: int) -> Iterator[Row]:
+def scores(outcomes: Outcomes, single: bool, several: bool, k: int) -> Iterator[Row]:
     """The metrics that fit the protocol, and `seen`: the share of the list in the history."""
-    metrics = [name for name, m in METRICS.items() if (m.single if single else m.several)]
+    metrics = [n for n, m in METRICS.items() if (m.single and single) or (m.several and several)]
     for model in outcomes.models():
         for subset, part in outcomes.subsets.items():
             for metric in [*metrics, "seen"]:
@@ -67,7 +67,10 @@ def propensity_scores(outcomes: Outcomes, single: bool, k: int, floor: float) ->
             sample, rank = propensity_sample(part, floor), part.hits(model, k).rank
             measures = {"ips_recall": np.isfinite(rank)}
             if single:
-                measures["ips_ndcg"] = 1 / np.log2(rank + 1)
+                # A basket's targets share its ideal gain, so that equal weights give its nDCG.
+                targets = np.diff(part.starts, append=len(part))
+                ideal = np.cumsum(1 / np.log2(np.arange(k) + 2))[np.minimum(targets, k) - 1]
+                measures["ips_ndcg"] = np.repeat(targets / ideal, targets) / np.log2(rank + 1)
             size = part.size | {"editors": round(sample.effective_editors)}
             for metric, values in measures.items():
                 names = {"model": model, "subset": subset, "metric": metric, "k": k}

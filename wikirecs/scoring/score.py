@@ -11,15 +11,19 @@ from wikirecs.scoring.outcomes import Fold, Outcomes
 from wikirecs.scoring.results import Results, Row
 from wikirecs.scoring.settings import ScoreSettings
 
+# Metrics of several targets are given once this share of the queries are baskets.
+_BASKETS = 0.1
+
 
 def score(folds: Iterable[Fold], settings: ScoreSettings) -> Results:
     """Folds are pooled, with each editor's queries from all of them counted as one editor's."""
-    k, parts, later, test_times = settings.k, [], [], []
+    k, parts, later, tied, test_times = settings.k, [], [], [], []
     faults: Counter[str] = Counter()
     for fold in folds:  # One at a time, since a large snapshot fills much of the memory.
         split = fold.split
         faults.update(dict([*checks.split_faults(split), *checks.list_faults(fold, k)]))
         later.append(checks.later_training(split))
+        tied.append(checks.tied_histories(split))
         test_times += checks.period_of_test(split)
         parts.append(Outcomes.of(fold, settings.average))
         parts[-1].columns.update(slices.traits(split).items())
@@ -33,6 +37,7 @@ def score(folds: Iterable[Fold], settings: ScoreSettings) -> Results:
     reference = comparisons.reference_among(list(fold.answers), settings.reference)
     figures = {"later_training": float(np.mean(later))} | _ceilings(outcomes)
     figures |= {"test_start": float(min(test_times)), "test_end": float(max(test_times))}
+    figures["tied_histories"] = float(np.concatenate(tied).mean())
     if "propensity" in outcomes.columns:
         figures["without_propensity"] = float(np.isnan(outcomes["propensity"]).sum())
     return Results(
@@ -58,7 +63,8 @@ def scores_only(folds: Iterable[Fold], settings: ScoreSettings) -> list[Row]:
 
 
 def _scores(outcomes: Outcomes, single: bool, settings: ScoreSettings) -> Iterator[Row]:
-    yield from means.scores(outcomes, single, settings.k)
+    several = not single or (np.diff(outcomes.starts, append=len(outcomes)) > 1).mean() >= _BASKETS
+    yield from means.scores(outcomes, single, several, settings.k)
     if "propensity" in outcomes.columns:
         propensity = outcomes["propensity"]
         if len(wrong := propensity[(propensity <= 0) | (propensity > 1)]):

@@ -1,7 +1,9 @@
 """What a protocol is given, and the two shapes of query that it can ask."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,17 +22,17 @@ class Cutting:
     visits: Visits
     settings: SplitSettings
     fold: int = 0
-    # Whether cleaning collapsed bursts.
-    collapsed: bool = True
     # The starts of dev and test and the end of the log, where a crawl has fixed them.
     bounds: tuple[int, int, int] | None = None
     # The folder that cleaning wrote, for the log's further columns.
     folder: Path | None = None
+    # What cleaning did, in its facts: `collapsed`, `burst_gap`, `ties` and `true_order`.
+    cleaning: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def current_page(self) -> Exclusion:
         """Once bursts are collapsed, the next visit cannot be to the current page."""
-        return "current" if self.collapsed else "nothing"
+        return "current" if self.cleaning.get("collapsed", True) else "nothing"
 
     def random(self, purpose: int) -> np.random.Generator:
         """A generator that differs by fold."""
@@ -43,13 +45,19 @@ class Cutting:
         )
 
     def has_history(self, rows: Array) -> Array:
-        return np.greater(rows, self.visits.by_editor.offsets[self.visits.editor[rows]])
+        visits = self.visits
+        return np.greater(visits.basket_starts(rows), visits.by_editor.offsets[visits.editor[rows]])
 
-    def one_each(self, rows: Array, weight: Array | None = None) -> Queries:
-        """A query for each of the visits at `rows`, with that visit as its target."""
-        weight = np.ones(len(rows)) if weight is None else weight
-        targets = Ragged(np.arange(len(rows) + 1), rows)
-        return Queries(self.visits.editor[rows], self.visits.time[rows], rows, weight, targets)
+    def one_per_basket(self, rows: Array) -> Queries:
+        """A query for each basket of `rows`. Its targets are the last visits to each page there."""
+        visits = self.visits
+        starts = visits.basket_starts(rows)
+        # A basket's visits to one page follow each other.
+        is_last = np.ones(len(rows), bool)
+        is_last[:-1] = (np.diff(starts) != 0) | (np.diff(visits.page[rows]) != 0)
+        ends, counts = np.unique(starts[is_last], return_counts=True)
+        targets = Ragged.from_lengths(counts, rows[is_last])
+        return Queries(visits.editor[ends], visits.time[ends], ends, np.ones(len(ends)), targets)
 
     def one_per_editor(self, rows: Array, moment: int, ends: Array) -> Queries:
         """A query for each editor of `rows`. Its targets are the last visits to each page there."""
@@ -69,6 +77,8 @@ class Cutting:
         details = visit_files.read_details(self.folder, targets) if self.folder else {}
         details.pop("rating", None)
         part, held_out = part.astype(np.int8, copy=False), held_out.astype(np.int8)
+        done = {n: v for n, v in self.cleaning.items() if n in ("burst_gap", "ties", "true_order")}
+        rules = replace(rules, **done)
         return Snapshot(self.visits, part, held_out, dev, test, rules, details)
 
 

@@ -2,20 +2,24 @@
 
 import numpy as np
 
+from wikirecs.ragged import Ragged
 from wikirecs.splits.cutting import Cutting
 from wikirecs.splits.snapshot import DEV, TEST, Rules, Snapshot
 
 
 def last(cutting: Cutting) -> Snapshot:
-    """Each editor's last visit is the test target, and the one before is the dev target."""
-    editors = cutting.visits.by_editor
-    test = editors.offsets[1:][editors.lengths > 0] - 1
-    dev = editors.offsets[1:][editors.lengths > 1] - 2
-    part = np.zeros(len(cutting.visits), np.int8)
-    part[dev], part[test] = DEV, TEST
+    """Each editor's last visit or basket is the test target, and the one before is for dev."""
+    visits, editors = cutting.visits, cutting.visits.by_editor
+    starts, stops = editors.offsets[:-1], editors.offsets[1:]
+    part, queries = np.zeros(len(visits), np.int8), {}
+    for name in (TEST, DEV):
+        starts, stops = starts[stops > starts], stops[stops > starts]
+        firsts = visits.basket_starts(stops - 1)
+        rows, stops = Ragged.spans(firsts, stops).values, firsts
+        part[rows], queries[name] = name, cutting.one_per_basket(rows[cutting.has_history(rows)])
     return cutting.snapshot(
         part,
-        cutting.one_each(dev[cutting.has_history(dev)]),
-        cutting.one_each(test[cutting.has_history(test)]),
+        queries[DEV],
+        queries[TEST],
         Rules("last", ordered=True, timed=False, single=True, exclusion=cutting.current_page),
     )

@@ -13,7 +13,7 @@ from wikirecs.splits.snapshot import TEST, Queries, Rules, Snapshot
 
 
 def time(cutting: Cutting) -> Snapshot:
-    """Every visit of a period is a query.
+    """Every visit of a period is a query, or every basket where visits are tied.
 
     Rolling cuts divide dev into equal spans, and test too, so that no fold's dev is another's test.
     """
@@ -38,7 +38,7 @@ def time(cutting: Cutting) -> Snapshot:
             rows = rows[cutting.has_history(rows)]
         if settings.held_out:
             rows = rows[held[cutting.visits.editor[rows]]]
-        return cutting.one_each(*_sample(cutting, rows))
+        return _sample(cutting, cutting.one_per_basket(rows))
 
     rules = Rules("time", True, True, True, cutting.current_page, fold, periods)
     dev_queries, test_queries = queries(*periods[:2]), queries(*periods[2:])
@@ -88,14 +88,20 @@ def _parts(times: Array, periods: tuple[int, ...]) -> Array:
     return np.add(times >= periods[0], times >= periods[2], dtype=np.int8)
 
 
-def _sample(cutting: Cutting, rows: Array) -> tuple[Array, Array]:
-    """At most a common cap of each editor's queries in each subset, and their weights."""
-    limit = cutting.settings.max_queries
-    if len(rows) <= limit:
-        return rows, np.ones(len(rows))
-    groups = 2 * cutting.visits.editor[rows] + cutting.visits.is_return[rows]
+def _sample(cutting: Cutting, queries: Queries) -> Queries:
+    """At most a common cap of each editor's queries in each subset, with weights.
+
+    Baskets with targets in both subsets are sampled apart from the others.
+    """
+    limit, targets = cutting.settings.max_queries, queries.targets
+    if len(queries) <= limit:
+        return queries
+    returns = targets.keep(cutting.visits.is_return[targets.values]).lengths
+    groups = 3 * queries.editor + (returns > 0) + (returns == targets.lengths)
     sizes = np.bincount(groups)
     caps = range(1, sizes.max() + 1)
     cap = max(1, bisect_right(caps, limit, key=lambda cap: np.minimum(sizes, cap).sum()))
-    kept = lots_within(groups, cutting.random(1)) < cap
-    return rows[kept], np.maximum(sizes[groups[kept]] / cap, 1)
+    rows = np.flatnonzero(lots_within(groups, cutting.random(1)) < cap)
+    editor, moment, end = queries.editor[rows], queries.moment[rows], queries.end[rows]
+    weight = np.maximum(sizes[groups[rows]] / cap, 1)
+    return Queries(editor, moment, end, weight, targets.take(rows))

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from wikirecs.clock import to_iso, to_time
 from wikirecs.settings import Settings
+from wikirecs.visits import Ties
 
 
 def _moment(value: Any) -> str:
@@ -27,6 +28,11 @@ class SplitSettings(Settings):
     protocol: Literal[
         "time", "last", "window", "leave_k_out", "leave_one_out", "m_fold", "given"
     ] = Field("time", description="How to split. Under `time`, no future reaches training.")
+    ties: Ties = Field(
+        "basket",
+        description="An editor's edits with equal times, which no column puts in order, are one "
+        "basket and one query. `file` takes the file's order as true instead.",
+    )
     dev_start: Moment = Field(
         "", description="`time` and `window`: when dev starts, in ISO 8601. Empty picks a moment."
     )

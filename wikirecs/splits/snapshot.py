@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 
 from wikirecs import visit_files
 from wikirecs.batch import Exclusion
+from wikirecs.clock import FOREVER
 from wikirecs.parquet import ROW_GROUP, TIMESTAMP, read_table, write_stream, write_table
 from wikirecs.ragged import Array, Ragged
-from wikirecs.visits import Catalogue, Visits
+from wikirecs.visits import Ties, Visits
 
 TRAIN, DEV, TEST = range(3)
 PARTS = ("train", "dev", "test")
@@ -29,13 +30,18 @@ class Rules:
     ordered: bool
     # Whether the parts are periods, so that the as-of view may show what came after the fit.
     timed: bool
-    # Whether a query has exactly one target.
+    # Whether a query asks for one visit or one basket, rather than for several.
     single: bool
     # What no list may hold, because it can never be a target.
     exclusion: Exclusion
     fold: int = 0
     # Under timed protocols: when the queries of dev start and end, then those of test.
     periods: tuple[int, ...] = ()
+    # After a pause this long, the current page is no longer excluded.
+    burst_gap: int = FOREVER
+    ties: Ties = "file"
+    # Whether a column of the log, such as the revision id, ordered edits with equal times.
+    true_order: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,26 +95,24 @@ class Snapshot:
     def _rows(self, part: int, start: int, stop: int) -> pa.Table:
         rows = start + np.flatnonzero(self.part[start:stop] == part)
         chosen = self.visits.take(rows)
-        rating = {} if chosen.rating is None else {"rating": chosen.rating}
-        return visit_files.as_table(chosen.editor, chosen.page, chosen.time, visit=rows, **rating)
+        more = {"visit": rows, "rating": chosen.rating, "basket": chosen.basket}
+        present = {name: column for name, column in more.items() if column is not None}
+        return visit_files.as_table(chosen.editor, chosen.page, chosen.time, **present)
 
     @staticmethod
     def load(folder: Path) -> "Snapshot":
         files = [folder / f"{name}.parquet" for name in PARTS]
         size = sum(pq.read_metadata(file).num_rows for file in files)
-        columns = visit_files.empty_columns(size)
-        if "rating" in pq.read_schema(files[TRAIN]).names:
-            columns["rating"] = np.empty(size)
+        columns = visit_files.empty_columns(files[TRAIN], size)
         part = np.zeros(size, np.int8)
         for number, file in enumerate(files):
             visit_files.read_into(file, columns)
             if number != TRAIN:
                 part[read_table(file, ["visit"])["visit"].to_numpy()] = number
-        editor, page, time, *_ = columns.values()
         details = folder / "target-details.parquet"
         table = read_table(details) if details.exists() else pa.table({})
         return Snapshot(
-            Visits(editor, page, time, Catalogue.load(folder), columns.get("rating")),
+            visit_files.from_columns(columns, folder),
             part,
             read_table(folder / "held-out.parquet")["through"].to_numpy(),
             _read_queries(folder / "dev-queries.parquet"),

@@ -1,7 +1,7 @@
 """Dev or test of a snapshot: what a model may fit on, what it is asked, and the answers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from zlib import crc32
 
@@ -46,6 +46,12 @@ class Split:
         return (1000 + crc32(asked.tobytes()) % 8000) * 10**7 + len(dev) * (self.name == "test")
 
     @cached_property
+    def _visits(self) -> Visits:
+        """The snapshot's visits as models may know them, with no title from the future."""
+        visits = self.snapshot.visits
+        return replace(visits, catalogue=visits.catalogue.with_first_titles)
+
+    @cached_property
     def is_fitted(self) -> Array:
         """For each visit of the snapshot, whether models are fitted on it."""
         snapshot, part = self.snapshot, PARTS.index(self.name)
@@ -54,26 +60,27 @@ class Split:
 
     @cached_property
     def fit(self) -> Visits:
-        return self.snapshot.visits.take(self.is_fitted)
+        return self._visits.take(self.is_fitted)
 
     @cached_property
     def known(self) -> tuple[Visits, Array]:
         """The visits that histories are drawn from, and where in them each query's history ends."""
         if self.snapshot.rules.ordered:
-            return self.snapshot.visits, self.queries.end
+            return self._visits, self.queries.end
         rows = np.flatnonzero(self.snapshot.part < PARTS.index(self.name))
-        return self.snapshot.visits.take(rows), np.searchsorted(rows, self.queries.end)
+        return self._visits.take(rows), np.searchsorted(rows, self.queries.end)
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline(self.snapshot.visits if self.snapshot.rules.timed else self.fit)
+        return Timeline(self._visits if self.snapshot.rules.timed else self.fit)
 
     def batch(self, rows: Array, k: int) -> Batch:
         """The queries at `rows`, as a model sees them."""
-        (known, ends), queries = self.known, self.queries
-        exclusion = self.snapshot.rules.exclusion
+        (known, ends), queries, rules = self.known, self.queries, self.snapshot.rules
         editors, moments = queries.editor[rows], queries.moment[rows]
-        return Batch.of(known, editors, ends[rows], moments, exclusion, k, self.timeline)
+        return Batch.of(
+            known, editors, ends[rows], moments, rules.exclusion, k, self.timeline, rules.burst_gap
+        )
 
     def rounds(self, rows: Array, size: int = BATCH_SIZE) -> Iterator[Array]:
         """`rows` in batches that hold one query per editor, with each editor's in time order."""

@@ -39,12 +39,14 @@ def replay(visits: Visits, queries: int, as_of: bool, seed: int) -> Lessons:
         cuts = timeline.times[np.arange(_CUTS) * len(visits) // _CUTS]
         horizons = cuts[np.searchsorted(cuts, visits.time, "right") - 1]
     rows, weights = _sample(visits, horizons, queries, np.random.default_rng(seed))
-    stays = (np.diff(visits.page) == 0) & (np.diff(visits.editor) == 0)
+    before = visits.basket_starts(np.arange(1, len(visits))) - 1
+    stays = (visits.page[1:] == visits.page[before]) & (visits.editor[1:] == visits.editor[before])
     exclusion: Exclusion = "nothing" if stays.any() else "current"
 
     def part(start: int, stop: int) -> Lessons:
         at = rows[start:stop]
-        batch = Batch.of(visits, visits.editor[at], at, visits.time[at], exclusion, 0, timeline)
+        ends = visits.basket_starts(at)
+        batch = Batch.of(visits, visits.editor[at], ends, visits.time[at], exclusion, 0, timeline)
         found = gather(replace(batch, view=AsOfView(timeline, horizons[at])))
         pages, query = found.pages, found.pages.owners
         is_target = pages.values == visits.page[at][query]

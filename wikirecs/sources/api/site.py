@@ -1,12 +1,14 @@
 """What a wiki says of itself, of its editors, and of the pages that it has moved."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import urljoin
 
 from wikirecs.clock import to_iso
 from wikirecs.errors import InputError
 from wikirecs.sources.api.client import Client, Json
+from wikirecs.sources.api.spans import time_of
 
 NAMES_PER_REQUEST = 50
 
@@ -19,6 +21,13 @@ class Site:
     bots: frozenset[str]
     editors_per_request: int
     rows_per_reply: int
+
+
+class Move(NamedTuple):
+    page_id: str
+    time: int
+    old_title: str
+    new_title: str
 
 
 def describe(client: Client) -> Site:
@@ -56,22 +65,35 @@ def find_editors(client: Client, names: Iterable[str]) -> dict[str, tuple[str, s
     return {name: (str(found[name]["userid"]), found[name]["name"]) for name in wanted}
 
 
-def new_titles(client: Client, since: int) -> dict[str, str]:
-    """The present title, by page id, of each article that was moved since then."""
+def moves_since(client: Client, since: int) -> list[Move]:
+    """The moves into or within article space, oldest first."""
+    return [
+        Move(str(move["logpage"]), time_of(move), move["title"], move["params"]["target_title"])
+        for move in _log(client, "move", since)
+        if move.get("logpage") and move.get("params", {}).get("target_ns") == 0
+    ]
+
+
+def former_bots(client: Client, since: int) -> set[str]:
+    """The names of the accounts that have been in the bot group at some time since then."""
+    return {
+        change["title"].partition(":")[2]
+        for change in _log(client, "rights", since)
+        for groups in ("oldgroups", "newgroups")
+        if "title" in change and "bot" in change.get("params", {}).get(groups, ())
+    }
+
+
+def _log(client: Client, kind: str, since: int) -> Iterator[Json]:
     replies = client.query(
         list="logevents",
-        letype="move",
-        leprop="ids|details",
+        letype=kind,
+        leprop="ids|title|timestamp|details",
         ledir="newer",
         lestart=to_iso(since),
         lelimit="max",
     )
-    return {
-        str(move["logpage"]): move["params"]["target_title"]
-        for reply in replies
-        for move in reply.get("logevents", ())
-        if move.get("logpage") and move.get("params", {}).get("target_ns") == 0
-    }
+    return (event for reply in replies for event in reply.get("logevents", ()))
 
 
 def _users(client: Client, names: list[str]) -> list[Json]:

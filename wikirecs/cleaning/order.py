@@ -1,0 +1,98 @@
+"""Putting each editor's edits in order, with baskets for ties, and collapsing bursts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wikirecs.cleaning.identities import mix
+from wikirecs.kernel import kernel
+from wikirecs.ragged import Array
+
+# The columns that give a true order to edits with equal times, best first.
+ORDER_COLUMNS = ("sequence", "revision")
+_UNKNOWN = np.iinfo(np.int64).max
+
+
+def sort_edits(edits: pa.Table, editor: Array) -> Array:
+    """The rows by `editor`, time, `order` and position. Most editors' are in order already."""
+    rows = np.argsort(editor, kind="stable")
+    editor, time, order = editor[rows], edits["time"].to_numpy()[rows], _order(edits)[rows]
+    earlier = (time[1:] < time[:-1]) | (time[1:] == time[:-1]) & (order[1:] < order[:-1])
+    at = np.flatnonzero(np.isin(editor, editor[1:][earlier & (editor[1:] == editor[:-1])]))
+    rows[at] = rows[at[np.lexsort((order[at], time[at], editor[at]))]]
+    return rows
+
+
+def basket_openers(edits: pa.Table, rows: Array) -> Array:
+    """For sorted `rows`, whether each is the first of its basket.
+
+    Edits with equal times are one basket, unless every one of them has an `order`.
+    """
+    editor, time = (edits[name].to_numpy()[rows] for name in ("editor", "time"))
+    opens: Array = np.diff(editor, prepend=-1) != 0
+    opens[1:] |= time[1:] != time[:-1]
+    if "order" in edits.column_names and not opens.all():
+        order, moment = _order(edits)[rows], np.cumsum(opens)
+        is_known = np.bincount(moment, order == _UNKNOWN)[moment] == 0
+        opens[1:] |= is_known[1:] & (order[1:] != order[:-1])
+    return opens
+
+
+def shuffle_baskets(
+    edits: pa.Table,
+    rows: Array,
+    opens: Array,
+    fingerprints: tuple[Array, Array],
+    details: Sequence[str],
+) -> Array:
+    """`rows` with each basket in the order of a hash of editor and page, whatever the file's.
+
+    Rows for one page in one basket go by their `details`.
+    """
+    at = np.flatnonzero(~opens | ~np.append(opens[1:], True))
+    if not len(at):
+        return rows
+    tied, (editors, pages) = edits.take(rows[at]), fingerprints
+    keys = {
+        "basket": np.cumsum(opens[at]),
+        "hash": mix(editors[tied["editor"].to_numpy()], pages[tied["page"].to_numpy()]),
+    } | {name: tied[name] for name in details}
+    order = pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys])
+    rows = rows.copy()
+    rows[at] = rows[at[order.to_numpy()]]
+    return rows
+
+
+@kernel
+def visit_starts(editor: Array, page: Array, time: Array, opens: Array, gap: int) -> Array:
+    """For sorted edits, whether each starts a visit rather than continuing a burst.
+
+    An edit continues one if its page is already in its basket, or is the current page and the
+    editor paused for less than `gap`. A basket of several visits leaves no current page.
+    """
+    starts = np.zeros(len(page), np.bool_)
+    current, ongoing, visits = -1, -1, 0
+    for row in range(len(page)):
+        if opens[row]:
+            if row == 0 or editor[row] != editor[row - 1]:
+                current = -1
+            ongoing, visits = current if time[row] - time[row - 1] < gap else -1, 0
+        if page[row] != ongoing and (opens[row] or page[row] != page[row - 1]):
+            starts[row], visits = True, visits + 1
+            current = page[row] if visits == 1 else -1
+    return starts
+
+
+def number_baskets(editor: Array, basket: Array) -> Array:
+    """Each visit's basket, counted from 0 for each editor, from any ascending numbers."""
+    numbers = np.cumsum(np.diff(basket, prepend=-1) != 0, dtype=np.int32)
+    numbers -= np.maximum.accumulate(np.where(np.diff(editor, prepend=-1) != 0, numbers, 0))
+    return numbers
+
+
+def _order(edits: pa.Table) -> Array:
+    if "order" not in edits.column_names:
+        return np.zeros(len(edits), np.int64)
+    return np.asarray(edits["order"].fill_null(_UNKNOWN).to_numpy())
