@@ -76,7 +76,7 @@ def test_rating_metrics_equal_scikit_learn(seed):
     true = random.integers(1, 6, 400).astype(float)
     guess = (true + random.normal(0, 1.5, 400)).round(seed % 2)  # Rounding makes ties.
     sample = Sample(random.integers(40, size=400), np.ones(400))
-    ours = ratings.estimates(sample, true, guess, 3)
+    ours = ratings.estimates(sample, true, guess, 3, np.zeros(400), 20)
     assert {name: estimate.value for name, estimate in ours.items()} == pytest.approx({
         "mse": sklearn.mean_squared_error(true, guess),
         "rmse": sklearn.root_mean_squared_error(true, guess),
@@ -87,3 +87,16 @@ def test_rating_metrics_equal_scikit_learn(seed):
         "roc_auc": sklearn.roc_auc_score(true >= 3, guess),
     })  # fmt: skip
     assert all(low < value < high for value, low, high in ours.values())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_roc_auc_ranks_guesses_only_within_a_fold(seed):
+    random = np.random.default_rng(seed)
+    fold, true = random.choice(4, 400, p=[0.5, 0.3, 0.15, 0.05]), random.integers(1, 6, 400)
+    true[fold == 3] = 5  # A fold with no negative has no area.
+    guess = true + random.normal(0, 1.5, 400) + 3 * fold
+    sample = Sample(random.integers(40, size=400), np.ones(400))
+    areas = [sklearn.roc_auc_score(true[fold == f] >= 3, guess[fold == f]) for f in range(3)]
+    assert ratings.estimates(sample, true, guess, 3, fold, 20)["roc_auc"].value == pytest.approx(
+        np.average(areas, weights=np.bincount(fold)[:3])
+    )

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import frame_of
+from tests.support import frame_of, simulated_frame
 from wikirecs import evaluate
 from wikirecs.errors import InputError
 
@@ -57,6 +57,14 @@ def test_neighbours_equal_a_dense_oracle(model):
         assert ours[f"E{e}", f"p{p}"] == pytest.approx(
             base[e, p] + weights @ votes / (weights.sum() + 0.1), abs=1e-4
         )
+
+
+@pytest.mark.parametrize("protocol", ["leave_k_out", "m_fold", "time"])
+def test_a_constant_has_an_roc_auc_of_a_half_over_folds(protocol):
+    frame = simulated_frame().assign(rating=lambda rows: rows["revid"] % 5 + 1)
+    run = evaluate(frame, ["global_mean"], split={"protocol": protocol, "folds": 3})
+    area = run.results.score("global_mean", "all", "roc_auc")
+    assert area["low"] < area["value"] == 0.5 < area["high"]
 
 
 def test_a_log_without_ratings_is_explained():

@@ -87,14 +87,16 @@ def test_one_editor_s_many_hits_prove_nothing():
     assert sample.difference((sample.editor == 0) * 1.0).verdict == "can't tell"
 
 
-def test_intervals_of_rating_metrics_cover_the_truth():
+@pytest.mark.parametrize("folds", [1, 5])
+def test_intervals_of_rating_metrics_cover_the_truth(folds):
     random, covered = np.random.default_rng(4), []
     editor = np.repeat(np.arange(150), 10)
     truth = {"mse": 1.25, "roc_auc": stats.norm.cdf(2 / np.sqrt(2.5))}
     for _ in range(500):
         true = random.choice([2.0, 4.0], len(editor))
         guess = true + random.normal(0, 0.5, 150)[editor] + random.normal(0, 1, len(editor))
-        found = ratings.estimates(Sample(editor, np.ones(len(editor))), true, guess, 3)
+        sample, fold = Sample(editor, np.ones(len(editor))), np.arange(len(editor)) % folds
+        found = ratings.estimates(sample, true, guess, 3, fold, 20)
         covered.append(
             [found[name].low <= value <= found[name].high for name, value in truth.items()]
         )

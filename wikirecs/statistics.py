@@ -32,8 +32,9 @@ class Difference(NamedTuple):
     # Corrected for the number of comparisons, as the interval is.
     p: float
     verdict: Verdict
-    # The smallest true difference that this data would show four times in five.
-    detectable: float
+    # The smallest true difference that this data would show four times in five. None if the data
+    # is too small to show that often any difference that the metric allows.
+    detectable: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,24 +106,34 @@ class Sample:
         half = sqrt(pull * max(value * (1 - value), 0) + pull**2 / 4) / (1 + pull)
         return Estimate(value, min(max(centre - half, 0), value), max(min(centre + half, 1), value))
 
-    def level(self, values: Array) -> Estimate:
-        """The mean of values from 0 up, such as errors, with Student's interval."""
-        value, half = self.mean(values), self._quantile(1 - ALPHA / 2) * sqrt(self.variance(values))
-        return Estimate(value, max(value - half, 0), value + half)
+    def level(self, values: Array, most: float) -> Estimate:
+        """The mean of values between 0 and `most`, such as errors, with Student's interval."""
+        value, variance = self.mean(values), self.variance(values)
+        if variance <= 1e-20 * most**2:  # One editor, or a few who agree, prove no exact value.
+            _, low, high = self.bounded(value / (most or 1), 0)
+            return Estimate(value, min(low * most, value), max(high * most, value))
+        half = self._quantile(1 - ALPHA / 2) * sqrt(variance)
+        return Estimate(value, max(value - half, 0), max(min(value + half, most), value))
 
-    def difference(self, gains: Array, comparisons: int = 1) -> Difference:
-        """A paired t-test of one model's gains over another, corrected by Bonferroni's rule."""
+    def difference(self, gains: Array, comparisons: int = 1, most: float = 1.0) -> Difference:
+        """A paired t-test of one model's gains over another, corrected by Bonferroni's rule.
+
+        The metric lies between 0 and `most`, so no difference is larger than that.
+        """
         from scipy.special import stdtr
 
-        value, error = self.mean(gains), self.error(gains)
+        value, error = min(max(self.mean(gains), -most), most), self.error(gains)
         critical = self._quantile(1 - ALPHA / 2 / comparisons)
-        low, high = value - critical * error, value + critical * error
-        p = min(1, comparisons * 2 * float(stdtr(self._freedom, -abs(value) / error)))
+        # With so few editors, t can't reach its critical value, or all may agree by chance.
+        if self.editors <= critical or comparisons * 0.5 ** (self.editors - 1) > ALPHA:
+            return Difference(value, -most, most, 1.0, "can't tell", None)
+        low, high = max(value - critical * error, -most), min(value + critical * error, most)
+        p = min(1.0, comparisons * 2 * float(stdtr(self._freedom, -abs(value) / error)))
         verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "can't tell"
         # Even a clean sweep needs about critical² editors who differ.
         sweep = critical**2 * self._typical(gains)
         detectable = max((critical + self._quantile(POWER)) * error, sweep)
-        return Difference(value, low, high, p, verdict, detectable)
+        return Difference(value, low, high, p, verdict, detectable if detectable <= most else None)
 
     def error(self, gains: Array) -> float:
         """The standard error of a mean difference.

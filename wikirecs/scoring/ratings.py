@@ -31,21 +31,33 @@ def errors(outcomes: Outcomes, model: str) -> Array:
     return np.subtract(outcomes[model, "rating"], outcomes["relevance"])
 
 
+def largest_error(outcomes: Outcomes, *models: str) -> float:
+    """The width of the rating scale, or more if one of `models` predicts outside it."""
+    values = [outcomes["relevance"], *(outcomes[model, "rating"] for model in models)]
+    return float(max(np.ptp(values), np.max(outcomes.columns.get("rating_range", 0))))
+
+
 def scores(outcomes: Outcomes, positive: float) -> Iterator[Row]:
     for model in outcomes.models("rating"):
-        found = estimates(
-            sample_of(outcomes), outcomes["relevance"], outcomes[model, "rating"], positive
-        )
+        true, guess = outcomes["relevance"], outcomes[model, "rating"]
+        largest = largest_error(outcomes, model)
+        found = estimates(sample_of(outcomes), true, guess, positive, outcomes["fold"], largest)
         for metric in LABELS:
             value = found[metric]._asdict() if metric in found else dict.fromkeys(Estimate._fields)
             names = {"model": model, "subset": "all", "metric": metric, "k": None}
             yield names | value | outcomes.size
 
 
-def estimates(sample: Sample, true: Array, guess: Array, positive: float) -> dict[str, Estimate]:
-    """Each metric that is defined. Precision, for one, is not when nothing is called positive."""
-    mse = sample.level((guess - true) ** 2)
-    found = {"mse": mse, "rmse": Estimate(*map(sqrt, mse)), "mae": sample.level(abs(guess - true))}
+def estimates(
+    sample: Sample, true: Array, guess: Array, positive: float, fold: Array, largest: float
+) -> dict[str, Estimate]:
+    """Each metric that is defined. Precision, for one, is not when nothing is called positive.
+
+    `fold` is each rating's fold, and `largest` the largest error that is possible.
+    """
+    error = abs(guess - true)
+    mse, mae = sample.level(error**2, largest**2), sample.level(error, largest)
+    found = {"mse": mse, "rmse": Estimate(*map(sqrt, mse)), "mae": mae}
     good, called = true >= positive, guess >= positive
     # Each is the share of true positives among something: TP / (TP + FP), TP / (TP + FN), and
     # 2 TP / (2 TP + FP + FN).
@@ -53,8 +65,9 @@ def estimates(sample: Sample, true: Array, guess: Array, positive: float) -> dic
     for metric, base in bases.items():
         if base.any():
             found[metric] = Sample(sample.editor, sample.weight * base).share(good & called)
-    if good.any() and not good.all():
-        found["roc_auc"] = _roc_auc(sample, good, guess)
+    if (mixed := np.isin(fold, np.intersect1d(fold[good], fold[~good]))).any():
+        part = Sample(sample.editor[mixed], sample.weight[mixed])
+        found["roc_auc"] = _roc_auc(part, good[mixed], guess[mixed], fold[mixed])
     return found
 
 
@@ -67,11 +80,19 @@ def roc_curve(good: Array, guess: Array, weight: Array) -> tuple[Array, Array, A
     return false / false[-1], true / true[-1], step
 
 
-def _roc_auc(sample: Sample, good: Array, guess: Array) -> Estimate:
-    """The chance that a positive is guessed above a negative, with DeLong's variance by editor."""
-    false, true, step = roc_curve(good, guess, sample.weight)
-    area = float(np.trapezoid(true, false))
-    beaten = np.where(good, 2 - false[step] - false[step + 1], true[step] + true[step + 1]) / 2
-    share = sample.mean(good)
-    influence = (beaten - area) / np.where(good, share, 1 - share)
-    return sample.bounded(area, sample.variance(influence))
+def _roc_auc(sample: Sample, good: Array, guess: Array, fold: Array) -> Estimate:
+    """The chance that a positive is guessed above a negative, with DeLong's variance by editor.
+
+    Each fold has its own fitted model, so guesses are ranked only within a fold. The folds' areas
+    are averaged by their numbers of ratings.
+    """
+    areas, influence = np.empty((2, len(good)))
+    for number in np.unique(fold):
+        rows = fold == number
+        is_good, weight = good[rows], sample.weight[rows]
+        false, true, step = roc_curve(is_good, guess[rows], weight)
+        areas[rows] = area = np.trapezoid(true, false)
+        beaten = np.where(is_good, 2 - false[step] - false[step + 1], true[step] + true[step + 1])
+        share = np.average(is_good, weights=weight)
+        influence[rows] = (beaten / 2 - area) / np.where(is_good, share, 1 - share)
+    return sample.bounded(sample.mean(areas), sample.variance(influence))
