@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from textwrap import fill
 
 from data_lake import runs
 from data_lake.lake import Lake
@@ -13,6 +14,7 @@ from flows.terminal import columns, say, say_json
 from tasks.score import Scored
 from wikirecs import ab_tests
 from wikirecs.errors import InputError, suggest
+from wikirecs.report import text
 from wikirecs.scoring import comparisons, wording
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.outcomes import Outcomes
@@ -34,10 +36,16 @@ def compare(ids: Sequence[str], reference: str, ab: Path | None, which: Which) -
     outcomes = Outcomes.pool([Outcomes.of(fold, score["average"]) for fold in scored.folds()])
     base = comparisons.reference_among(names, reference or score["reference"])
     rows = select(list(comparisons.compare(outcomes, score["k"], base)), kind="reference")
+    if not rows:
+        raise InputError(
+            f"{names[0]} and {names[1]} can't be compared: one makes lists, and the other predicts "
+            "ratings. Name a second run, with other models."
+        )
     if which.json:
         say_json({"runs": [record.id for record in records], "k": score["k"], "comparisons": rows})
         return
-    say(f"On {scored.settings['on']} at {score['k']}, corrected for {len(rows)} comparisons\n")
+    corrected = wording.count(len(rows), "comparison")
+    say(f"On {scored.settings['on']} at {score['k']}, corrected for {corrected}\n")
     header = [
         "Subset",
         "Metric",
@@ -52,10 +60,13 @@ def compare(ids: Sequence[str], reference: str, ab: Path | None, which: Which) -
         [
             row["subset"], wording.label(row["metric"]), row["model"], row["reference"],
             row["verdict"], wording.number(row["value"], "+"), wording.interval(row, "+"),
-            wording.number(row["detectable"]),
+            wording.detectable(row),
         ]
         for row in rows
     ]))  # fmt: skip
+    notes = [*wording.comparison_notes(rows)]
+    notes += text.fault_sentences({}, scored.settings["exported_only"])
+    say("\n" + fill(" ".join(notes), text.WIDTH))
 
 
 def _together(scored: dict[str, Scored]) -> Scored:
@@ -114,8 +125,9 @@ def _against_ab_tests(lake: Lake, default: runs.Record, path: Path, as_json: boo
         [r["control"], r["treatment"], f"{r['offline']:+.1%}", f"{r['online']:+.1%}"] for r in rows
     ]
     say(columns([["Control", "Treatment", "Offline nDCG lift", "Online lift"], *body]))
+    tests = wording.count(found["tests"], "test")
     say(
-        f"\nOffline got the direction right in {found['right']} of {found['tests']} tests "
+        f"\nOffline got the direction right in {found['right']} of {tests} "
         f"(95% interval: {found['low']:.0%} to {found['high']:.0%})."
     )
     if fit := found["fit"]:

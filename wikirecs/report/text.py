@@ -13,11 +13,9 @@ EXPORTED_ONLY = "Every model is scored on the exported queries alone, one per ed
 
 
 def totals(log: Mapping[str, Any]) -> str:
-    kind = "simulated edits" if log.get("simulated") else "edits"
-    return (
-        f"{log['edits']:,} {kind} became {log['visits']:,} visits by {log['editors']:,} editors "
-        f"to {log['pages']:,} pages."
-    )
+    edits = wording.count(log["edits"], "simulated edit" if log.get("simulated") else "edit")
+    visits, editors, pages = (wording.count(log[f"{n}s"], n) for n in ("visit", "editor", "page"))
+    return f"{edits} became {visits} by {editors} to {pages}."
 
 
 def funnel_rows(log: Mapping[str, Any]) -> list[list[str]]:

@@ -1,7 +1,8 @@
 """Paired comparisons of models on the same queries."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import prod
+from typing import NamedTuple
 
 from wikirecs.errors import InputError, suggest
 from wikirecs.metrics import METRICS
@@ -10,13 +11,36 @@ from wikirecs.scoring import ratings
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.outcomes import Outcomes
 from wikirecs.scoring.results import Row
-from wikirecs.statistics import Sample
+from wikirecs.statistics import Difference, Sample
 
 BASELINES = (
     "popularity", "recent", "frequent", "bm25", "bm25_filtered", "als", "als_filtered",
     "interleaved",
 )  # fmt: skip
 _RATING_BASELINES = ("global_mean", "user_mean", "item_mean")
+
+# For each contender, the model and the variant of each of its members. For lists made elsewhere
+# these are their file and their number in it.
+Contenders = Mapping[str, Sequence[tuple[str, str]]]
+
+
+class _Contest(NamedTuple):
+    """A subset with its primary metric, and every contender's value on each query."""
+
+    subset: str
+    metric: str
+    sample: Sample
+    # Higher is better, so errors are negated.
+    merits: dict[str, Array]
+    # The largest value that the metric can have.
+    most: float = 1.0
+
+    def difference(self, model: str, other: str, comparisons: int) -> Difference:
+        gains = self.merits[model] - self.merits[other]
+        found = self.sample.difference(gains, comparisons, self.most)
+        if self.metric == "mse":  # Subtracting from 0 never gives -0.
+            return found._replace(value=0 - found.value, low=0 - found.high, high=0 - found.low)
+        return found
 
 
 def reference_among(models: Sequence[str], wanted: str) -> str:
@@ -25,35 +49,52 @@ def reference_among(models: Sequence[str], wanted: str) -> str:
     return wanted or next(name for name in ("recent", "popularity", *models) if name in models)
 
 
-def compare(outcomes: Outcomes, k: int, reference: str) -> Iterator[Row]:
-    """Three kinds, in each subset.
+def compare(
+    outcomes: Outcomes, k: int, reference: str, contenders: Contenders | None = None
+) -> Iterator[Row]:
+    """Four kinds, in each subset.
 
     - `reference`: each model against the reference, corrected for their number.
-    - `lead`: the leader against the runner-up.
+    - `lead`: the leader against the best other model that it is not clearly ahead of or, if it is
+      ahead of them all, against the runner-up.
+    - `twin`: the leader against each contender that uses its model: its filtered or plain
+      variant, and lists that it is interleaved into.
     - `baseline`: each model that is no baseline against the best that is.
 
-    The last two are picked by looking at the scores, so they are corrected for every pair that
+    The last three are picked by looking at the scores, so they are corrected for every pair that
     could have been picked.
     """
     contests = list(_contests(outcomes, k))
-    planned = sum(len(merits) - 1 for *_, merits in contests)
-    pairs = sum(len(merits) * (len(merits) - 1) // 2 for *_, merits in contests)
-    challenges = sum(prod(map(len, _sides(merits, metric))) for _, metric, _, merits in contests)
-    for subset, metric, sample, merits in contests:
+    planned = sum(len(c.merits) - 1 for c in contests)
+    pairs = sum(len(c.merits) * (len(c.merits) - 1) // 2 for c in contests)
+    challenges = sum(prod(map(len, _sides(c.merits, c.metric))) for c in contests)
+    for contest in contests:
+        subset, metric, sample, merits, _ = contest
         base = reference if reference in merits else next(iter(merits))
-        leaders = sorted(merits, key=lambda model: -sample.mean(merits[model]))
+        leader, *rest = order = sorted(merits, key=lambda model: -sample.mean(merits[model]))
+        uses = {name: _models_used(name, contenders or {}) for name in merits}
+        twins = [name for name in rest if uses[leader] <= uses[name]]
+        rivals = [name for name in rest if name not in twins]
+        # A model further down can be the harder one to beat, if its scores vary more.
+        level = [r for r in rivals if contest.difference(leader, r, pairs).verdict != "better"]
         baselines, others = _sides(merits, metric)
         duels = [(model, base, "reference", planned) for model in merits if model != base]
-        duels += [(leaders[0], second, "lead", pairs) for second in leaders[1:2]]
-        for best in sorted(baselines, key=leaders.index)[:1]:
+        duels += [(leader, second, "lead", pairs) for second in (level or rivals)[:1]]
+        duels += [(leader, twin, "twin", pairs) for twin in twins]
+        for best in sorted(baselines, key=order.index)[:1]:
             duels += [(model, best, "baseline", challenges) for model in others]
         for model, other, kind, count in duels:
-            difference = sample.difference(merits[model] - merits[other], count)
-            if metric == "mse":  # Its merit is the negated error.
-                value, low, high, *_ = difference
-                difference = difference._replace(value=-value, low=-high, high=-low)
             names = {"model": model, "reference": other, "kind": kind}
+            difference = contest.difference(model, other, count)
             yield names | {"subset": subset, "metric": metric} | difference._asdict()
+
+
+def _models_used(name: str, contenders: Contenders) -> set[str]:
+    """Of lists made elsewhere, only `name` and `name_filtered` in one file count as one model."""
+    return {
+        model if variant in ("plain", "filtered") else f"{model}: {name.removesuffix('_filtered')}"
+        for model, variant in contenders.get(name, [("", "")])
+    }
 
 
 def _sides(models: Collection[str], metric: str) -> tuple[list[str], list[str]]:
@@ -63,14 +104,14 @@ def _sides(models: Collection[str], metric: str) -> tuple[list[str], list[str]]:
     return [model for model in models if model in own], others
 
 
-def _contests(outcomes: Outcomes, k: int) -> Iterator[tuple[str, str, Sample, dict[str, Array]]]:
-    """Each subset with its primary metric, and every model's value on each query."""
+def _contests(outcomes: Outcomes, k: int) -> Iterator[_Contest]:
     for subset, part in outcomes.subsets.items():
         # A subset that holds every query would repeat `all`.
         if outcomes.models() and len(part) and (subset == "all" or len(part) < len(outcomes)):
             measure = METRICS[PRIMARY[subset]].measure
             merits = {model: measure(part.hits(model, k)) for model in part.models()}
-            yield subset, PRIMARY[subset], part.sample, merits
+            yield _Contest(subset, PRIMARY[subset], part.sample, merits)
     if raters := outcomes.models("rating"):
         merits = {model: -(ratings.errors(outcomes, model) ** 2) for model in raters}
-        yield "all", "mse", ratings.sample_of(outcomes), merits
+        most = ratings.largest_error(outcomes, *raters) ** 2
+        yield _Contest("all", "mse", ratings.sample_of(outcomes), merits, most)

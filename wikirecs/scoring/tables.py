@@ -74,9 +74,9 @@ def _groups(results: Results) -> list[list[Column]]:
         # A subset that is empty, or that holds everything, says nothing of its own.
         if subset != "all" and (len(subsets) < 3 or metric == "seen"):
             continue
-        group, size = subset.capitalize(), f"{row['queries']:,} queries"
+        group, size = subset.capitalize(), wording.count(row["queries"], "query")
         if not row["k"]:
-            group, size = "Ratings", f"{row['editors']:,} editors"
+            group, size = "Ratings", wording.count(row["editors"], "editor")
         elif metric == "seen":
             group, size = "List", ""
         elif metric.startswith("ips_"):
@@ -105,14 +105,13 @@ def _cell(results: Results, model: str, column: Column) -> Cell:
 
 
 def legend(results: Results) -> str:
-    references = dict.fromkeys(
-        r["reference"] for r in select(results.comparisons, kind="reference")
-    )
-    if not references:
+    versus = select(results.comparisons, kind="reference")
+    if not versus:
         return ""
-    return (
-        f"Against {' or '.join(references)} on the same queries: ▲ better, ▼ worse, ≈ can't tell."
-    )
+    # Lists come first and ratings last, and each have one reference.
+    first, last = versus[0]["reference"], versus[-1]["reference"]
+    against = first if first == last else f"{first} (for MSE, {last})"
+    return f"Against {against} on the same queries: ▲ better, ▼ worse, ≈ can't tell."
 
 
 def as_text(table: Table) -> str:
