@@ -97,7 +97,7 @@ def _topic(row: Row) -> str:
 
 
 def _listed(names: Sequence[str], last: str = "and") -> str:
-    return f" {last} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _challenge(model: str, rows: list[Row]) -> str:
@@ -105,7 +105,7 @@ def _challenge(model: str, rows: list[Row]) -> str:
     discovery = select(rows, subset="discovery") if model.endswith("_filtered") else []
     words = {"better": "better", "worse": "worse", "can't tell": "not clearly better or worse"}
     topics = {
-        word: " and ".join(_topic(row).lower() for row in select(discovery or rows, verdict=found))
+        word: _listed([_topic(row).lower() for row in select(discovery or rows, verdict=found)])
         for found, word in words.items()
     }
     if len(rows) == len(_TOPICS) and len({row["verdict"] for row in rows}) == 1 and not discovery:
