@@ -98,7 +98,7 @@ def score(
     )
 
     def make(folder: Path) -> dict[str, Any]:
-        results = scoring.score(scored.folds(), settings)
+        results = scoring.score(scored.folds(), settings, contenders)
         results.save(folder)
         period = [results.figure("test_start"), results.figure("test_end")]
         return {"log": snapshots[0].output.facts["log"], "period": period, "faults": faults}

@@ -163,3 +163,18 @@ def test_a_report_of_rolling_cuts_does_not_give_one_fold_s_period_as_the_whole(t
 def test_limits_at_their_extremes(figures, sentence):
     results = Results(figures=[{"name": name, "value": value} for name, value in figures.items()])
     assert list(wording.verdict(results))[-1].startswith(sentence)
+
+
+def test_a_run_knows_what_an_interleaved_list_is_made_of(cli, log):
+    models = ["recent", "interleaved", "popularity"]
+    rows = cli("score", "--edits", log, "--models", ",".join(models))["comparisons"]
+    for found in (rows, evaluate(log, models).results.comparisons):
+        twins = select(found, kind="twin", subset="resurfacing")
+        assert [(row["model"], row["reference"]) for row in twins] == [("recent", "interleaved")]
+
+
+def test_one_rating_leaves_the_whole_scale_open():
+    log = tiny_log(1, 0)[:6].assign(item=list("abcdef"), rating=[1, 5, 3, 3, 4, 4])
+    run = evaluate(log, ["global_mean", "item_mean"], split={"protocol": "last"})
+    (row,) = select(run.results.comparisons, kind="reference", metric="mse")
+    assert (row["low"], row["high"]) == (-16, 16)

@@ -81,7 +81,7 @@ def evaluate(
     splits, cleaning = _prepare(log, method)
     lineup = method.lineup(splits[0].snapshot.rules.ordered, list(models))
     folds = [Fold(split, lineup.run(split, method.score.k)) for split in splits]
-    return Evaluation(score(folds, method.score), folds, cleaning, method)
+    return Evaluation(score(folds, method.score, lineup.contenders), folds, cleaning, method)
 
 
 def prepare(log: "pd.DataFrame | pa.Table | Path | str", **settings: Any) -> list[Split]:

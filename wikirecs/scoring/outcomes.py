@@ -66,6 +66,9 @@ class Outcomes:
             "knowable": split.knowable(targets),
             "fitted": split.fit.editors_per_page[targets.values] > 0,
         }
+        if split.ratings is not None and split.fit.rating is not None:
+            ends = np.append(split.ratings, [split.fit.rating.min(), split.fit.rating.max()])
+            columns["rating_range"] = np.full(len(query), np.ptp(ends))
         for name, lists in fold.lists.items():
             # A miss is found at -1, which is the infinite rank.
             columns[name, "rank"] = np.append(fold.answers[name].ranks, np.inf)[lists.find(targets)]

@@ -15,7 +15,9 @@ from wikirecs.scoring.settings import ScoreSettings
 _BASKETS = 0.1
 
 
-def score(folds: Iterable[Fold], settings: ScoreSettings) -> Results:
+def score(
+    folds: Iterable[Fold], settings: ScoreSettings, contenders: comparisons.Contenders | None = None
+) -> Results:
     """Folds are pooled, with each editor's queries from all of them counted as one editor's."""
     k, parts, later, tied, test_times = settings.k, [], [], [], []
     faults: Counter[str] = Counter()
@@ -45,7 +47,7 @@ def score(folds: Iterable[Fold], settings: ScoreSettings) -> Results:
         curves=list(means.curves(outcomes, k)),
         balances=list(means.balances(outcomes)),
         folds=list(_by_fold(outcomes, single, settings)) if len(parts) > 1 else [],
-        comparisons=list(comparisons.compare(outcomes, k, reference)),
+        comparisons=list(comparisons.compare(outcomes, k, reference, contenders)),
         slices=list(slices.slices(outcomes, list(split.details), settings.slices, k)),
         views=list_views,
         overlaps=overlaps,
