@@ -187,5 +187,6 @@ def test_baskets_of_noise_have_no_winner():
         for order in ("sorted", "shuffled")
     )
     assert ordered.results == shuffled.results
-    assert "clearly ahead" not in repr(ordered)
+    overall = ordered.table("comparisons").query("subset == 'all'")
+    assert set(overall["verdict"]) == {"can't tell"}
     assert {"mrr", "precision", "map"} <= {*ordered.scores["metric"]}

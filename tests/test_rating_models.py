@@ -67,6 +67,17 @@ def test_a_constant_has_an_roc_auc_of_a_half_over_folds(protocol):
     assert area["low"] < area["value"] == 0.5 < area["high"]
 
 
+@pytest.mark.parametrize(
+    ("scale", "positive"),
+    [([1, 2, 3, 4, 5], 3), ([0.5, 2, 3.5, 5], 3), ([0, 1], 0.5), ([1, 4, 7, 10], 5.5), ([-1, 1], 0)],
+)
+def test_what_counts_as_positive_follows_the_scale(scale, positive):
+    frame = simulated_frame().assign(rating=lambda rows: np.resize(scale, len(rows)))
+    run = evaluate(frame, ["global_mean"], split={"protocol": "last"})
+    assert run.results.figure("positive_rating") == positive
+    assert run.results.score("global_mean", "all", "roc_auc")["value"] == 0.5
+
+
 def test_a_log_without_ratings_is_explained():
     with pytest.raises(InputError, match="no `rating` column"):
         evaluate(frame_of(A="abcde"), ["item_mean"], split={"protocol": "last"})

@@ -35,6 +35,7 @@ def write_report(folder: Path, results: Results, fold: Fold, story: Story) -> No
 def render(results: Results, fold: Fold, story: Story) -> str:
     split, colours = fold.split, drawing.colours(results.models)
     rules, k = split.snapshot.rules, story.score["k"]
+    positive = results.figure("positive_rating") or 0
     with drawing.styled():
         figures = {
             "trade_off": [charts.trade_off(results)],
@@ -43,7 +44,7 @@ def render(results: Results, fold: Fold, story: Story) -> str:
             "nights": charts.nights(story.nights, results.models),
         }
         if not rules.single or split.ratings is not None:
-            outcomes, positive = Outcomes.pool([Outcomes.of(fold)]), story.score["positive_rating"]
+            outcomes = Outcomes.pool([Outcomes.of(fold)])
             figures["errors"] = rating_charts.squared_errors(outcomes, split.fit, colours)
             figures["roc"] = rating_charts.roc_curves(outcomes, split.fit, positive, colours)
             if not rules.single:
@@ -59,6 +60,7 @@ def render(results: Results, fold: Fold, story: Story) -> str:
         rules=rules,
         periods=list(map(to_minute, rules.periods)),
         k=k,
+        positive=positive,
         colours=colours,
         charts=drawn,
         totals=text.totals(story.log),

@@ -68,7 +68,8 @@ class Outcomes:
         }
         if split.ratings is not None and split.fit.rating is not None:
             ends = np.append(split.ratings, [split.fit.rating.min(), split.fit.rating.max()])
-            columns["rating_range"] = np.full(len(query), np.ptp(ends))
+            columns["lowest_rating"] = np.full(len(query), ends.min())
+            columns["highest_rating"] = np.full(len(query), ends.max())
         for name, lists in fold.lists.items():
             # A miss is found at -1, which is the infinite rank.
             columns[name, "rank"] = np.append(fold.answers[name].ranks, np.inf)[lists.find(targets)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import sqrt
+from typing import Literal
 
 import numpy as np
 
@@ -34,11 +35,27 @@ def errors(outcomes: Outcomes, model: str) -> Array:
 def largest_error(outcomes: Outcomes, *models: str) -> float:
     """The width of the rating scale, or more if one of `models` predicts outside it."""
     values = [outcomes["relevance"], *(outcomes[model, "rating"] for model in models)]
-    return float(max(np.ptp(values), np.max(outcomes.columns.get("rating_range", 0))))
+    return float(max(np.ptp(values), np.ptp(_scale(outcomes))))
 
 
-def scores(outcomes: Outcomes, positive: float) -> Iterator[Row]:
+def positive_rating(outcomes: Outcomes, setting: float | Literal["auto"]) -> float:
+    """The lowest rating that counts as positive."""
+    if setting != "auto":
+        return setting
+    low, high = _scale(outcomes)
+    return 3 if low >= 0 and 3 < high <= 5 else (low + high) / 2
+
+
+def _scale(outcomes: Outcomes) -> tuple[float, float]:
+    low, high = (
+        outcomes.columns.get(f"{end}_rating", outcomes["relevance"]) for end in ("lowest", "highest")
+    )
+    return float(low.min()), float(high.max())
+
+
+def scores(outcomes: Outcomes, setting: float | Literal["auto"]) -> Iterator[Row]:
     for model in outcomes.models("rating"):
+        positive = positive_rating(outcomes, setting)
         true, guess = outcomes["relevance"], outcomes[model, "rating"]
         largest = largest_error(outcomes, model)
         found = estimates(sample_of(outcomes), true, guess, positive, outcomes["fold"], largest)

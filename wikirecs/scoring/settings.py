@@ -28,4 +28,8 @@ class ScoreSettings(Settings):
         0.01, gt=0, le=1,
         description="Smaller propensities are raised to this, which bounds their weights.",
     )  # fmt: skip
-    positive_rating: float = Field(3, description="Ratings from this up count as positive.")
+    positive_rating: float | Literal["auto"] = Field(
+        "auto",
+        description="Ratings from this up count as positive. `auto` is 3 on a scale of five stars, "
+        "and else the middle of the log's scale.",
+    )

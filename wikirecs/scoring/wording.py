@@ -76,11 +76,19 @@ def verdict(results: Results) -> Iterator[str]:
     if ceiling is not None and fit_ceiling is not None and fit_ceiling < 0.95:
         yield _ceiling(f"{ceiling:.1%}", f"{fit_ceiling:.1%}")
     if (later := results.figure("later_training") or 0) > 0:
-        share = f"{later:.1%}" if later >= 0.001 else "under 0.1%"
         yield (
-            f"On average, {share} of the fit data lies after a target, so models saw some of "
-            "the future. The time protocol has no such leak."
+            f"On average, {_share(later)} of the fit data lies after a target, so models saw some "
+            "of the future. The time protocol has no such leak."
         )
+    if tied := results.figure("tied_histories"):
+        yield (
+            f"The file's order is taken as true, so {_share(tied)} of queries have a visit of the "
+            "same time in their history. If those were made together, it gives away the answer."
+        )
+
+
+def _share(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
 
 
 def _ceiling(ceiling: str, fit_ceiling: str) -> str:

@@ -56,7 +56,7 @@ class SplitSettings(Settings):
     folds: int = Field(
         0, ge=0, le=100,
         description="Rolling cuts, repeats or folds. 0 means 5 for `leave_k_out` and `m_fold`, "
-        "and otherwise 1.",
+        "and otherwise 1. Repeats share their test pairs, and each tests its own group of editors.",
     )  # fmt: skip
     seed: int = Field(0, ge=0, description="Seeds every random choice of a split.")
 
