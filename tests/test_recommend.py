@@ -36,7 +36,15 @@ def test_every_reason_is_true(cli):
         "Opera": "it has 1 editor in the log",
         "Chess?": "it has 1 editor in the log",
     }
-    assert "https://en.wikipedia.org/wiki/Chess%3F" in cli.text("recommend", "User:ann")
+    assert "Chess?" in (text := cli.text("recommend", "User:ann")) and "http" not in text
+
+
+@pytest.mark.usefixtures("fitted")
+def test_a_tables_titles_link_to_the_wiki_that_the_user_names(cli):
+    url = sets(article_url="https://de.wikipedia.org/wiki/$1", clean__min_visits=1)
+    cuts = sets(split__dev_start="2020-01-06", split__test_start="2020-01-07")
+    cli("fit", "--edits", "log.csv", "--models", "recent", *cuts, *url)
+    assert "https://de.wikipedia.org/wiki/Chess%3F" in cli.text("recommend", "Ann")
 
 
 @pytest.mark.usefixtures("fitted")

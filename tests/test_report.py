@@ -11,6 +11,7 @@ from tests.services import browser
 from tests.support import shared, simulated_frame
 from wikirecs import evaluate
 from wikirecs.links import article_url
+from wikirecs.method import Method
 
 system = pytest.mark.system
 HOSTILE = "</script><img src=x onerror=alert(1)>{{7*7}}$\\frac$\"'&amp;"
@@ -20,7 +21,9 @@ NAME = HOSTILE + "model"
 @system
 def test_the_report_on_the_real_log(cli):
     log = shared("enwiki-newcomers-2013.csv.gz")
-    run = cli("run", "--edits", log, "--models", "popularity,recent,bm25,bm25_filtered,interleaved")
+    models = "popularity,recent,bm25,bm25_filtered,interleaved"
+    url = "article_url=https://en.wikipedia.org/wiki/$1"
+    run = cli("run", "--edits", log, "--models", models, "--set", url)
     assert Path(run["report"]).stat().st_size < 2e6
     cli("export", "lists", "--to", "lists.parquet")
     cli("export", "queries", "--to", "queries.parquet")
@@ -114,6 +117,13 @@ def test_a_survey_is_blind_and_its_answers_are_tallied(cli, hostile, tmp_path):
         },
         {"model": "popularity_filtered", "answers": 1, "mean": 2, "rated_best": 0, "remarks": []},
     ]
+
+
+def test_titles_are_linked_only_when_the_wiki_is_known():
+    table, dump = {"wiki": True}, {"wiki": True, "article_url": "https://a/$1"}
+    assert article_url(table, Method().article_url) == ""
+    assert article_url(table, "https://b/$1") == "https://b/$1"
+    assert article_url(dump, Method().article_url) == "https://a/$1"
 
 
 def test_a_dump_cannot_make_a_link_run_a_script():

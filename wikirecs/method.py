@@ -47,10 +47,10 @@ class Method(Settings):
     split: SplitSettings = table(SplitSettings, "split")
     score: ScoreSettings = table(ScoreSettings, "score")
     article_url: str = Field(
-        "https://en.wikipedia.org/wiki/$1",
+        "",
         pattern=r"^(https?://\S*\$1\S*)?$",
         description="Where titles link to, when a wiki's log doesn't say which wiki it is from. "
-        "`$1` stands for the title. Empty means no links.",
+        "`$1` stands for the title, as in `https://de.wikipedia.org/wiki/$1`. Empty for no links.",
     )
     model: ModelSettings = table(ModelSettings, "model")
 
