@@ -19,6 +19,8 @@ SCHEMA = pa.schema(
         "page": pa.string(),
         "timestamp": TIMESTAMP,
         "revision": pa.int64(),
+        # The true order of an editor's rows with equal times.
+        "sequence": pa.int64(),
         "namespace": pa.int32(),
         "size_change": pa.int64(),
         "minor": pa.bool_(),

@@ -21,7 +21,9 @@ MAX_DEPTH = 100
 
 # An export holds neither change tags nor groups.
 _SCHEMA = pa.schema(
-    field for field in edits.SCHEMA if field.name not in {"tags", "bot", "rating", "propensity"}
+    field
+    for field in edits.SCHEMA
+    if field.name not in {"sequence", "tags", "bot", "rating", "propensity"}
 )
 # The elements whose text is wanted, by their parent.
 _WANTED = {

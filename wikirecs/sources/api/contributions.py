@@ -17,7 +17,9 @@ from wikirecs.sources.api.site import describe, find_editors
 from wikirecs.sources.api.spans import Span, time_of
 
 SCHEMA = pa.schema(
-    column for column in edits.SCHEMA if column.name not in ("bot", "rating", "propensity")
+    column
+    for column in edits.SCHEMA
+    if column.name not in ("sequence", "bot", "rating", "propensity")
 )
 _ARTICLE_EDITS: Json = {
     "ucnamespace": 0,
