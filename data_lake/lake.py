@@ -3,6 +3,7 @@
 import errno
 import logging
 import re
+import shlex
 import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -64,6 +65,10 @@ class Lake:
                 "Upgrade WikiRecs, or use another --lake."
             )
         return Lake(root)
+
+    def command(self, *words: str) -> str:
+        """A command on this lake, to paste into a shell in any folder."""
+        return shlex.join(["wikirecs", *words, "--lake", str(self.root)])
 
     def folders(self, stage: str = "*") -> list[Path]:
         """Every output's folder, sound or not."""
@@ -138,6 +143,24 @@ class Lake:
                 (self.root / key).replace(folder)
         return True
 
+    def set_aside(self, key: str) -> Path | None:
+        """Take an output out of use on purpose. Gives the new place of its files, if it had any."""
+        with self.lock(key, wait=False) as ours:
+            there = (self.root / key).exists()
+            if not ours or (there and key in self.in_use()):
+                raise LakeError(f"A live run is using {key}. Try again when it has finished.")
+            write_atomically(self._removal_mark(key), self.content_of(key))
+            return self._move_aside(key) if there else None
+
+    def was_set_aside(self, key: str) -> bool:
+        return self._removal_mark(key).exists()
+
+    def content_of(self, key: str) -> str:
+        """The hash of what an output holds, or held until it was set aside. Empty if unknown."""
+        if output := Output.read(self.root / key):
+            return output.content
+        return self._removal_mark(key).read_text("utf-8") if self.was_set_aside(key) else ""
+
     def sweep(self) -> None:
         """Remove the work folders of builds that died."""
         for folder in self.root.glob(".work/*"):
@@ -153,11 +176,17 @@ class Lake:
         output = Output.read(path)
         damage = output.damage() if output else [MANIFEST]
         if damage and path.exists():
-            aside = self.root / ".damaged" / f"{key.replace('/', '.')}.{uuid4().hex[:6]}"
-            aside.parent.mkdir(exist_ok=True)
-            path.rename(aside)
+            aside = self._move_aside(key)
             log.warning("%s is damaged (%s), and was moved to %s.", key, ", ".join(damage), aside)
         return None if damage else output
+
+    def _move_aside(self, key: str) -> Path:
+        aside = self.root / ".damaged" / f"{key.replace('/', '.')}.{uuid4().hex[:6]}"
+        aside.parent.mkdir(exist_ok=True)
+        return (self.root / key).rename(aside)
+
+    def _removal_mark(self, key: str) -> Path:
+        return self.root / ".removed" / key.replace("/", ".")
 
     @contextmanager
     def _work_folder(self, key: str) -> Iterator[Path]:
@@ -181,6 +210,7 @@ class Lake:
         home = self.root / fresh.key
         home.parent.mkdir(exist_ok=True)
         fresh.path.rename(home)
+        self._removal_mark(fresh.key).unlink(missing_ok=True)
         sync(home.parent)
         sync(self.root)
         return replace(fresh, path=home)

@@ -1,4 +1,4 @@
-"""Which outputs can be removed without losing anything."""
+"""Which outputs can be removed without losing anything, and what depends on one."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,8 @@ from data_lake.outputs import Output
 
 # Everything else is a fact or a result: edits, lists from elsewhere, scores, trials and surveys.
 DERIVED = ("clean", "split", "fit", "rank", "report")
+# These came from a wiki or a file, which may since have changed or gone.
+ORIGINALS = ("import", "changes", "fetch", "crawl", "lists")
 
 IsCurrent = Callable[[Mapping[str, str]], bool]
 
@@ -62,3 +64,22 @@ def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
             reasons = ["can't be rebuilt exactly"]
         (result.kept.setdefault(reasons[0], []) if reasons else result.removable).append(output)
     return result
+
+
+def downstream(lake: Lake, key: str) -> list[Output]:
+    """What was built from an output, directly or not, oldest first."""
+    outputs, keys, content = lake.outputs(), {key}, lake.content_of(key)
+    # Inputs count by content, so a manifest may name an identical output in its place. Models are
+    # left out, since all those that save nothing are identical.
+    twins = {o.key for o in outputs if o.content == content and o.manifest.stage != "fit"}
+    while (
+        found := {
+            output.key
+            for output in outputs
+            for entry in output.manifest.inputs.values()
+            if entry["key"] in keys or entry["key"] in twins
+        }
+        - keys
+    ):
+        keys |= found
+    return [output for output in outputs if output.key in keys and output.key != key]

@@ -91,7 +91,7 @@ def give_name(lake: Lake, name: str, folds: list[Output]) -> None:
         if names(lake).get(name, keys) != keys:
             raise LakeError(
                 f"The name {name!r} belongs to another snapshot. Choose another, or free it with "
-                f"`wikirecs lake unname {name}`."
+                f"`{lake.command('lake', 'unname', name)}`."
             )
         write_atomically(lake.root / "names" / name, "".join(f"{key}\n" for key in keys))
 
@@ -138,7 +138,4 @@ def inputs_of(lake: Lake, output: Output) -> dict[str, Output]:
 
 
 def remedy(lake: Lake, key: str) -> str:
-    makers = [r for r in history(lake) if key in r.outputs() and r.outputs("clean")]
-    if not makers:
-        return "Repeat the command that made it, which rebuilds what is missing."
-    return f"To rebuild it: wikirecs report --run {makers[-1].id}"
+    return f"To rebuild it: {lake.command('lake', 'repair', key)}"

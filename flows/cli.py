@@ -4,6 +4,7 @@ import errno
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -250,6 +251,32 @@ def verify(*, where: Where = _WHERE) -> int:
     return verify(where)
 
 
+@lake.command
+def repair(version: str, /, *, where: Where = _WHERE) -> int:
+    """Rebuild a damaged or missing output, with the settings of the run that made it."""
+    from flows.commands.lake import repair
+
+    return repair(version, where)
+
+
+@lake.command
+def remove(
+    version: str, /, *, downstream: Switch = False, yes: Switch = False, where: Where = _WHERE
+) -> None:
+    """Remove one bad output, and list what was built from it.
+
+    Parameters
+    ----------
+    downstream
+        Also remove what was built from it.
+    yes
+        Don't ask about edits, snapshots and lists that may not be possible to rebuild.
+    """
+    from flows.commands.lake import remove
+
+    remove(version, downstream, yes, where)
+
+
 @lake.command(name="gc")
 def collect(*, yes: Switch = False, stale: Switch = False, where: Where = _WHERE) -> None:
     """Show what can be rebuilt exactly, and remove it if you agree.
@@ -276,29 +303,43 @@ def unname(name: str, /, *, where: Where = _WHERE) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     from data_lake.errors import LakeError
-    from flows.terminal import say, show_progress
+    from flows.terminal import only_results_on_stdout, say, show_progress
     from wikirecs.errors import InputError
 
     show_progress()
     try:
-        return int(app(arguments) or 0)
+        with only_results_on_stdout() if _wants_json(arguments) else nullcontext():
+            return int(app(arguments) or 0)
     except (InputError, LakeError, CycloptsError) as error:
         message, status = str(error), 2
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = "Nothing stored was lost. Free some space (try `wikirecs lake gc`), and run again."
         message, status = (f"The disk is full. {remedy}", 1) if full else (f"{error}.", 2)
+    except MemoryError:
+        message, status = "Out of memory. Nothing stored was lost. Free some, and run again.", 1
     except KeyboardInterrupt:
         message, status = "Stopped. The same command carries on from here.", 130
     say(f"Error: {message}", sys.stderr)
     return status
 
 
+def _wants_json(arguments: Sequence[str] | None = None) -> bool:
+    words = sys.argv[1:] if arguments is None else arguments
+    return any(word.partition("=")[0] == "--json" for word in words)
+
+
 def program() -> None:
     """The `wikirecs` executable."""
+    from flows.terminal import divert_stdout_descriptor
+
     # Importing makes a million lasting objects. Searching them for garbage, as they are made and
     # again on exit, would take a fifth of a short run.
     gc.set_threshold(100_000)
+    if _wants_json():
+        divert_stdout_descriptor()
     status = main()
+    if _wants_json():
+        sys.stdout = sys.stderr  # For a model's threads and exit handlers.
     gc.freeze()
     sys.exit(status)

@@ -37,6 +37,8 @@ class Job:
     force: bool = False
     # The run that this one carries on from, whose stored inputs it keeps to.
     base: runs.Record | None = field(default=None, repr=False)
+    # Whether it only rebuilds outputs of `base`, and so is never the latest run.
+    repairs: bool = False
 
     def reaches(self, stage: str) -> bool:
         if self.kind == "score" and self.experiment.lists:

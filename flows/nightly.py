@@ -2,11 +2,12 @@
 
 import logging
 from dataclasses import replace
+from typing import Any
 
 from data_lake import removal, runs
 from flows import pipeline
 from flows.job import Job
-from flows.run import Run
+from flows.run import Pending, Run
 from pipeline_config.loading import experiment_of
 from tasks.code import is_current
 from tasks.watch import watch
@@ -51,8 +52,7 @@ def nightly(run: Run) -> None:
         ranked = pipeline.fit_and_rank(run, snapshots, lineup)
         scores = run.result(pipeline.score_lists(run, snapshots, lineup, ranked))
         earlier = [night.notes["reading"] for night in pipeline.earlier_nights(run)]
-        marks = [] if settings.crawl.wiki else [night["newest"] for night in earlier[-USUAL_SPAN:]]
-        reading = run.result(run.submit(watch, scores, marks)).output.facts
+        reading = take_reading(run, scores, earlier)
 
         raised = alarms(reading, earlier, settings.nightly, crawled=bool(settings.crawl.wiki))
         # The record keeps the night's scores even so, and the run fails once it is written.
@@ -66,6 +66,13 @@ def nightly(run: Run) -> None:
         pipeline.write_report(run, scores, pipeline.audit_all(run, snapshots, lineup))
         run.finish()
         _retain(run)
+
+
+def take_reading(run: Run, scores: Pending, earlier: list[dict[str, Any]]) -> dict[str, Any]:
+    """`earlier` are the readings of the nights before."""
+    crawled = run.job.experiment.crawl.wiki
+    marks = [] if crawled else [night["newest"] for night in earlier[-USUAL_SPAN:]]
+    return dict(run.result(run.submit(watch, scores, marks)).output.facts)
 
 
 def _retain(run: Run) -> None:

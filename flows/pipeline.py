@@ -118,7 +118,11 @@ def _require_as_made(asked: Settings, table: str, made: Mapping[str, Any]) -> No
 def _kept(run: Run, *stages: str, also: tuple[str, ...] = ()) -> list[str]:
     """The base run's outputs, if they still apply and all are sound."""
     keys = run.job.kept(*stages, also=also)
-    return keys if all(run.lake.get(key) for key in keys) else []
+    outputs = [run.lake.get(key) for key in keys]
+    # A crawl only selects from its inputs, which hold the edits.
+    crawls = [output for output in outputs if output and output.manifest.stage == "crawl"]
+    outputs += [run.lake.get(part["key"]) for c in crawls for part in c.manifest.inputs.values()]
+    return keys if all(outputs) else []
 
 
 def lineup_for(run: Run, snapshots: Sequence[Built]) -> Lineup:

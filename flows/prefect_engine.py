@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -107,7 +106,7 @@ class _Prefect:
             _call,
             name=name,
             task_run_name=f"{name} {label}".strip().replace("{", "{{").replace("}", "}}"),
-            description=sys.modules[task.__module__].__doc__,
+            description=task.__globals__["__doc__"],
             cache_policy=NO_CACHE,
             persist_result=False,
         )

@@ -80,7 +80,7 @@ def running(job: Job, engine: Engine) -> Iterator[Run]:
                 runs.append(lake, record)
             raise
         runs.append(lake, record)
-        if _becomes_latest(record, job.base, runs.latest(lake)):
+        if not job.repairs and _becomes_latest(record, job.base, runs.latest(lake)):
             runs.set_latest(lake, record)
 
 

@@ -2,21 +2,42 @@
 
 import json
 import logging
+import os
 import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any
+from typing import Any, TextIO
 
 from wikirecs import progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Where results go while `sys.stdout` is diverted.
+_results: ContextVar[TextIO | None] = ContextVar("results", default=None)
+
+
+@contextmanager
+def only_results_on_stdout() -> Iterator[None]:
+    """Whatever else Python prints, such as a model's messages, goes to standard error."""
+    token = _results.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _results.reset(token)
+
+
+def divert_stdout_descriptor() -> None:
+    """From now on only `sys.stdout` reaches standard output: C code and child processes don't."""
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors)
+    os.dup2(2, 1)
 
 
 def say(text: str, file: Any = None) -> None:
-    print(printable(text), file=file or sys.stdout, flush=True)
+    print(printable(text), file=file or _results.get(), flush=True)
 
 
 def printable(text: str) -> str:
@@ -25,7 +46,7 @@ def printable(text: str) -> str:
 
 
 def say_json(value: Any) -> None:
-    print(json.dumps(value, indent=1))
+    print(json.dumps(value, indent=1), file=_results.get(), flush=True)
 
 
 def columns(rows: Sequence[Sequence[Any]]) -> str:

@@ -24,6 +24,7 @@ def audit(
     variants: Sequence[Variant] = (),
 ) -> Built:
     """Without a model, the split itself is audited."""
+    model = model and model.pinned()
 
     def make(_folder: Path) -> dict[str, Any]:
         split = open_split(snapshot.output, on)
@@ -34,5 +35,5 @@ def audit(
     settings, code = describe(model) if model else ({}, {})
     label = model.name if model else ""
     settings |= {"on": on, "k": k, "name": label, "variants": variants}
-    code |= code_of(__name__, auditing)
+    code |= code_of(__name__, "tasks.split", auditing)
     return lake.build(Recipe("audit", settings, {"snapshot": snapshot.output}, code, label), make)

@@ -1,9 +1,8 @@
 """The code that a stage depends on, as part of its version."""
 
-import ast
 import hashlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -11,66 +10,113 @@ from types import ModuleType
 from typing import Any
 
 import wikirecs
-from wikirecs import own_models
+from wikirecs import own_models, recommenders
+from wikirecs.imports import attributes_used, dynamic_imports, imports
+from wikirecs.recommenders.base import Recommender
 
 NUMERIC_LIBRARIES = {
     "duckdb", "implicit", "lightgbm", "matplotlib", "numba", "numpy", "optuna", "pandas",
     "pyarrow", "scipy",
 }  # fmt: skip
+_KNOWN = {*sys.stdlib_module_names, *NUMERIC_LIBRARIES, "wikirecs"}
 
 _ROOT = Path(wikirecs.__file__).parent.parent
-
-
-def _read_package(package: str) -> Iterator[tuple[str, bytes]]:
-    for path in sorted((_ROOT / package).rglob("*")):
-        # `__init__.py` files are registries: adding a model must not refit the others.
-        if path.is_file() and path.name != "__init__.py" and "__pycache__" not in path.parts:
-            name = ".".join(path.relative_to(_ROOT).parts).removesuffix(".py")
-            yield name, path.read_bytes()
-
-
+_FILES = {
+    ".".join(path.relative_to(_ROOT).parts).removesuffix(".py").removesuffix(".__init__"): path
+    for package in ("wikirecs", "tasks")
+    for path in sorted((_ROOT / package).rglob("*"))
+    if path.is_file() and "__pycache__" not in path.parts
+}
+_PACKAGES = {name for name, path in _FILES.items() if path.name == "__init__.py"}
 # Read as the code is loaded, so that an edit during a run is not credited to that run.
-_SOURCES = dict([*_read_package("wikirecs"), *_read_package("tasks")])
+_SOURCES = {name: path.read_bytes() for name, path in _FILES.items()}
 
 
 def code_of(*parts: Any) -> dict[str, str]:
     """A hash of each module that `parts` are in or import, and their numeric libraries' versions.
 
-    A part is a module, class or function, or the dotted name of a task module or of a folder of
+    A part is a module, class or function, or the dotted name of a module or of a folder of
     templates. A name stands for itself alone: a task imports all the settings, and so everything.
     """
-    code = {
-        name: _hash(source)
-        for name, source in _SOURCES.items()
-        if any(isinstance(part, str) and f"{name}.".startswith(f"{part}.") for part in parts)
-    }
-    # Each name, and whether the user's own code imports it.
-    waiting = [(_module_of(part), False) for part in parts if not isinstance(part, str)]
-    while waiting:
-        name, theirs = waiting.pop()
-        package = name.partition(".")[0]
-        if name not in _SOURCES and package in own_models.SOURCES:
-            name = package
-        if source := _source(name):
-            if name not in code:
-                code[name] = _hash(source)
-                waiting += [(imported, name not in _SOURCES) for imported in _imports(source)]
-        elif package in NUMERIC_LIBRARIES:
-            code[package] = _version(package)
-        elif theirs and package not in (*sys.stdlib_module_names, "wikirecs"):
-            code |= {library: _version(library) for library in _installed().get(package, ())}
+    named = [part for part in parts if isinstance(part, str)]
+    code = {name: _hash(_SOURCES[name]) for part in named for name in _under(part)}
+    modules = [_module_of(part) for part in parts if not isinstance(part, str)]
+    # A stage adds the code of the models that it runs, so that editing one refits no other.
+    return dict(sorted((code | _reached(modules, but=recommenders.__name__)).items()))
+
+
+def code_of_model(kind: type[Recommender]) -> dict[str, str]:
+    """As `code_of`, with the user's own files and the versions of all that they import."""
+    files = own_models.files_of(kind)
+    sources = files.sources if files else {}
+    names = [base.__module__ for base in kind.__mro__]
+    for source in sources.values():
+        names += [*_imported(source), *(dynamic_imports(source) or ())]
+    names = [name for name in names if not (files and name.partition(".")[0] in files.names)]
+    code = _reached(names) | {name: _hash(source) for name, source in sources.items()}
+    for package in {name.partition(".")[0] for name in names} - _KNOWN:
+        code |= {library: _version(library) for library in _installed().get(package, ())}
     return dict(sorted(code.items()))
 
 
 def is_current(code: Mapping[str, str]) -> bool:
     """Whether the code in an output's manifest is what this process would run."""
+    own = {(name, stamp) for name, stamp in code.items() if name.endswith(".py")}
+    loaded = (files.sources.items() for files in own_models.LOADED.values())
+    if own and not any(own <= {(name, _hash(s)) for name, s in sources} for sources in loaded):
+        return False
     return all(
-        stamp == _hash(_source(name)) or stamp == _version(name) for name, stamp in code.items()
+        stamp == (_hash(_SOURCES[name]) if name in _SOURCES else _version(name))
+        for name, stamp in code.items() - own
     )
 
 
-def _source(name: str) -> bytes:
-    return _SOURCES.get(name) or own_models.SOURCES.get(name, b"")
+def _reached(names: Iterable[str], but: str = "") -> dict[str, str]:
+    code, waiting = {}, list(names)
+    while waiting:
+        name = waiting.pop()
+        if (library := name.partition(".")[0]) in NUMERIC_LIBRARIES:
+            code[library] = _version(library)
+        for module in _homes(name):
+            if module not in code and module != but:
+                code[module] = _hash(_SOURCES[module])
+                waiting += _imported(_SOURCES[module], _package_of(module))
+    return code
+
+
+@cache
+def _homes(name: str) -> list[str]:
+    """The module that defines a dotted name, or all those of a package that is used whole."""
+    module = name
+    while module and module not in _SOURCES:
+        module = module.rpartition(".")[0]
+    if module not in _PACKAGES:
+        return [module] if module else []
+    if module == name:
+        return _under(module)
+    # A name that `__init__.py` only passes on does not depend on the others there.
+    attribute, dot, rest = name.removeprefix(f"{module}.").partition(".")
+    passed_on = dict(imports(_SOURCES[module], module)).get(attribute)
+    return _homes(passed_on + dot + rest) if passed_on else [module]
+
+
+def _imported(source: bytes, package: str = "") -> Iterator[str]:
+    """The dotted names that it imports. Of one of our packages, only those that it uses."""
+    for alias, target in imports(source, package):
+        if target not in _PACKAGES:
+            yield target
+        elif alias:
+            yield from (target + used for used in attributes_used(source, alias) or [""])
+
+
+def _under(name: str) -> list[str]:
+    found = [module for module in _SOURCES if f"{module}.".startswith(f"{name}.")]
+    assert found, f"There is no module {name}."
+    return found
+
+
+def _package_of(module: str) -> str:
+    return module if module in _PACKAGES else module.rpartition(".")[0]
 
 
 def _module_of(part: Any) -> str:
@@ -90,19 +136,3 @@ def _version(library: str) -> str:
         return metadata.version(library)
     except metadata.PackageNotFoundError:
         return ""
-
-
-@cache
-def _imports(source: bytes) -> list[str]:
-    """Every name that an import statement may refer to, including those inside functions."""
-    names = []
-    waiting: list[ast.AST] = [ast.parse(source)]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-        else:
-            waiting += [n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr)]
-    return names

@@ -29,6 +29,6 @@ def lists(lake: Lake, snapshot: Built, on: SplitName, k: int, file: str) -> Buil
         }
 
     settings = {"on": on, "k": k, "file": checksum(path), "name": path.name}
-    code = code_of(__name__, outside_lists)
+    code = code_of(__name__, "tasks.split", outside_lists)
     recipe = Recipe("lists", settings, {"snapshot": snapshot.output}, code, path.name)
     return lake.build(recipe, make)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from data_lake.files import digest
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Recipe
 from tasks.code import code_of
@@ -30,16 +31,20 @@ def rank(
     request: Request,
     force: bool = False,
 ) -> Built:
-    def make(folder: Path) -> None:
+    model = model.pinned()
+    settings, code = describe(model)
+    version = digest([settings, code])
+
+    def make(folder: Path) -> dict[str, str]:
         split = open_split(snapshot.output, request.on)
         rows = ranking.shard_of(split, request.shard, request.shards)
         recommender = fitted(model, stored.output if stored else None, split)
         answers = ranking.answer(recommender, split, request.k, request.variants, rows)
         for variant, made in answers.items():
             made.save(folder / f"{variant}.parquet")
+        return {"model_version": version}
 
-    settings, code = describe(model)
     inputs = {"snapshot": snapshot.output} | ({"model": stored.output} if stored else {})
-    code |= code_of(__name__, ranking)
+    code |= code_of(__name__, "tasks.fit", "tasks.split", "wikirecs.lineup", ranking)
     recipe = Recipe("rank", vars(request) | settings, inputs, code, model.name)
     return lake.build(recipe, make, force)

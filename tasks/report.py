@@ -8,7 +8,7 @@ from data_lake.lake import Built, Lake
 from data_lake.outputs import Recipe
 from pipeline_config.experiment import Experiment
 from tasks.code import code_of
-from tasks.score import Scored, looks_at_test
+from tasks.score import SCORED_CODE, Scored, looks_at_test
 from wikirecs.links import article_url
 from wikirecs.report import page
 from wikirecs.report.story import Story
@@ -48,5 +48,5 @@ def report(
 
     # The story is in the report itself, so the manifest needs only hashes.
     settings = {name: digest(value) for name, value in vars(story).items()}
-    code = code_of(__name__, page, "wikirecs.report.templates")
+    code = code_of(__name__, page, "wikirecs.report.templates", *SCORED_CODE)
     return lake.build(Recipe("report", settings, {"scores": output}, code), make, force)

@@ -10,16 +10,19 @@ from data_lake.files import digest
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Output, Recipe
 from tasks.code import code_of
-from tasks.fit import version_of
 from tasks.split import open_split
 from wikirecs import outside_lists
 from wikirecs.answers import Answers
+from wikirecs.errors import InputError
 from wikirecs.lineup import Lineup, combine
 from wikirecs.metrics import METRICS
 from wikirecs.scoring import score as scoring
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.scoring.settings import ScoreSettings
 from wikirecs.splits.snapshot import SplitName
+
+# What `Scored.folds` runs, for the version of each stage that calls it.
+SCORED_CODE = (__name__, "tasks.split", combine, outside_lists, Fold)
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def score(
     inputs = {f"snapshot/{fold}": built.output for fold, built in enumerate(snapshots)}
     inputs |= {role: built.output for role, built in ranked.items()}
     contenders: dict[str, Any] = dict(lineup.contenders)
-    models = {name: version_of(model) for name, model in lineup.models.items()}
+    models = {name: _version_of(name, ranked) for name in lineup.models}
     faults = {}
     for position, file in enumerate(built.output for built in outside):
         source = f"file {position + 1}"
@@ -103,9 +106,17 @@ def score(
         period = [results.figure("test_start"), results.figure("test_end")]
         return {"log": snapshots[0].output.facts["log"], "period": period, "faults": faults}
 
-    measures = [metric.measure for metric in METRICS.values()]
-    code = code_of(__name__, scoring, combine, outside_lists, *measures)
+    code = code_of(scoring, *SCORED_CODE)
     return lake.build(Recipe("score", scored.settings, inputs, code), make, force)
+
+
+def _version_of(model: str, ranked: Mapping[str, Built]) -> str:
+    """The version that made the lists, whatever has happened to its files since."""
+    lists = (built.output for role, built in ranked.items() if role.rsplit("/", 2)[0] == model)
+    version, *others = {str(output.facts["model_version"]) for output in lists}
+    if others:
+        raise InputError(f"The code of {model} changed during this run. Run it again.")
+    return version
 
 
 def looks_at_test(lake: Lake, scores: Output) -> int:

@@ -10,7 +10,6 @@ from tasks.code import code_of
 from tasks.fit import describe
 from tasks.split import open_split
 from wikirecs.lineup import Lineup
-from wikirecs.metrics import METRICS
 from wikirecs.scoring import score as scoring
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.scoring.settings import ScoreSettings
@@ -18,6 +17,7 @@ from wikirecs.scoring.settings import ScoreSettings
 
 def trial(lake: Lake, snapshots: Sequence[Built], lineup: Lineup, settings: ScoreSettings) -> Built:
     """`lineup` has one contender."""
+    lineup = Lineup({name: m.pinned() for name, m in lineup.models.items()}, lineup.contenders)
 
     def make(_folder: Path) -> dict[str, Any]:
         splits = (open_split(snapshot.output, "dev") for snapshot in snapshots)
@@ -25,7 +25,7 @@ def trial(lake: Lake, snapshots: Sequence[Built], lineup: Lineup, settings: Scor
         return {"scores": scoring.scores_only(folds, settings)}
 
     used = {"score": settings.model_dump(), "members": list(lineup.contenders.values())}
-    code = code_of(__name__, scoring, Lineup, *(metric.measure for metric in METRICS.values()))
+    code = code_of(__name__, "tasks.split", scoring, Lineup)
     for name, model in lineup.models.items():
         used[name], model_code = describe(model)
         code |= model_code

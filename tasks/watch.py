@@ -6,7 +6,7 @@ from typing import Any
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Recipe
 from tasks.code import code_of
-from tasks.score import Scored
+from tasks.score import SCORED_CODE, Scored
 from wikirecs import watch as watching
 
 
@@ -22,5 +22,5 @@ def watch(lake: Lake, scores: Built, marks: list[int]) -> Built:
 
     # The lists are read too, and the score's version stands for them.
     settings = {"scored": scores.output.version, "marks": marks}
-    recipe = Recipe("watch", settings, {"scores": scores.output}, code_of(__name__, watching))
-    return lake.build(recipe, make)
+    code = code_of(__name__, watching, *SCORED_CODE)
+    return lake.build(Recipe("watch", settings, {"scores": scores.output}, code), make)

@@ -1,4 +1,5 @@
 import tracemalloc
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -6,7 +7,11 @@ import pytest
 from tasks.code import code_of
 from tests.support import frame_of
 from wikirecs import Recommender
-from wikirecs.contract import CHECKS, ignores_batch_size_and_threads
+from wikirecs.contract import (
+    CHECKS,
+    ignores_batch_size_and_threads,
+    leaves_the_shared_data_unchanged,
+)
 from wikirecs.errors import InputError
 from wikirecs.evaluation import evaluate
 from wikirecs.ranking import rank
@@ -49,11 +54,26 @@ def test_the_contract_can_fail():
         ignores_batch_size_and_threads(Listing(by_batch_size))
 
 
+@pytest.mark.parametrize("array", ["history.values", "seen.visits", "view._timeline.times"])
+def test_a_built_in_model_that_writes_breaks_the_contract(array):
+    def writing(model, batch):
+        attrgetter(array)(batch)[:] = 0
+        return [[]] * len(batch)
+
+    built_in = type("Writing", (Listing,), {"__module__": "wikirecs.recommenders.writing"})
+    with pytest.raises(AssertionError, match="writes to"):
+        leaves_the_shared_data_unchanged(built_in(writing))
+
+
 @pytest.mark.parametrize(
     ("lists", "message"),
     [
         (lambda model, batch: [], "0 lists for 1 queries"),
         (lambda model, batch: [[-1]], "negative page"),
+        (lambda model, batch: [[1.7]], "Listing, in recommend: 1.7 is not a page"),
+        (lambda model, batch: batch.first([[2**32 + 1]]), "4294967297 is not a page"),
+        (lambda model, batch: batch.best([[1, 2]], [1, np.nan]), "Listing.*NaN"),
+        (lambda model, batch: None, "None is not a list"),
         (lambda model, batch: [[99]], "no page"),
         (lambda model, batch: [[batch.history[0][0]] * 2], "twice"),
         (lambda model, batch: [batch.history[0][-1:]], "excluded"),

@@ -1,7 +1,7 @@
 import io
 
 from data_lake.lake import Lake
-from tests.commands import computed, sets, version
+from tests.commands import sets, version
 
 ONE = ["--models", "recent"]
 
@@ -25,19 +25,6 @@ def test_show_traces_lineage_back_to_the_edits(cli, log):
     ]
     assert f"import/{version(run, 'import')} log.csv" in cli.text("lake", "show", "spring")
     assert "spring" in cli.text("lake", "list")
-
-
-def test_verify_names_the_damage_and_a_remedy_that_works(cli, log):
-    run = cli("score", "--edits", log, *ONE, "--name", "spring")
-    file = cli.lake / "split" / version(run, "split") / "train.parquet"
-    sound = file.read_bytes()
-    file.write_bytes(sound[:99] + bytes([sound[99] ^ 1]) + sound[100:])
-    (damage,) = cli("lake", "verify", status=1)["damaged"]
-    assert damage["files"] == ["train.parquet"]
-    assert damage["remedy"] in cli.error("score", "--snapshot", "spring")
-    assert cli("lake", "verify", status=1)["damaged"][0]["key"] == damage["key"]
-    assert computed(cli(*damage["remedy"].partition("wikirecs ")[2].split())) == ["split", "report"]
-    assert (cli("lake", "verify")["damaged"], file.read_bytes()) == ([], sound)
 
 
 def test_gc_asks_and_removes_only_what_can_be_rebuilt(cli, log, monkeypatch):

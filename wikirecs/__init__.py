@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from wikirecs.batch import Batch as Batch
     from wikirecs.evaluation import Evaluation as Evaluation
     from wikirecs.evaluation import evaluate as evaluate
+    from wikirecs.recommenders.base import ArrayRecommender as ArrayRecommender
     from wikirecs.recommenders.base import Recommender as Recommender
     from wikirecs.settings import Settings as Settings
     from wikirecs.visits import Visits as Visits
 
 _HOMES = {
+    "ArrayRecommender": "recommenders.base",
     "Batch": "batch",
     "Evaluation": "evaluation",
     "evaluate": "evaluation",

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from wikirecs.clock import to_iso
-from wikirecs.errors import InputError
+from wikirecs.errors import InvalidAnswer
 from wikirecs.lineup import Model
 from wikirecs.ragged import Array, Ragged
 from wikirecs.ranking import Variant, rank
@@ -44,9 +44,7 @@ def audit_model(model: Model, variants: Sequence[Variant], split: Split, k: int)
     rows = _sampled(split)
 
     def lists(of: Split) -> list[Ragged]:
-        recommender = model.create()
-        recommender.fit(of.fit)
-        return list(rank(recommender, of, k, variants, rows).values())
+        return list(rank(model.fitted(of.fit), of, k, variants, rows).values())
 
     def moved(of: Split) -> Array:
         return reduce(np.logical_or, map(_differs, original, lists(of)))
@@ -62,7 +60,7 @@ def audit_model(model: Model, variants: Sequence[Variant], split: Split, k: int)
             return [
                 _finding(model.name, "Nothing changed, so it needs a seed", unstable, len(rows))
             ]
-    except InputError as refusal:
+    except InvalidAnswer as refusal:
         return [_finding(model.name, str(refusal), 1, None)]
     return findings
 

@@ -98,6 +98,4 @@ class Batch:
 
     def best(self, candidates: Ragged | Iterable[ArrayLike], scores: ArrayLike) -> Ragged:
         """Lists of each query's k best candidates, given one flat array of their scores."""
-        pages = Ragged.of(candidates)
-        order = np.lexsort((pages.values, -np.asarray(scores, np.float64), pages.owners))
-        return self.first(pages.like(pages.values[order]))
+        return self.first(Ragged.of(candidates).best_first(scores))

@@ -24,6 +24,8 @@ from wikirecs.advice import Asker
 from wikirecs.audit import audit_model
 from wikirecs.clock import HOUR
 from wikirecs.edits import SCHEMA
+from wikirecs.errors import CannotSave
+from wikirecs.isolation import call
 from wikirecs.lineup import Model
 from wikirecs.ranking import Variant, ask, rank
 from wikirecs.recommenders.base import Recommender
@@ -57,15 +59,18 @@ def ignores_batch_size_and_threads(model: Recommender) -> None:
 
 
 def saves_the_same_bytes_and_loads_them(model: Recommender) -> None:
-    """If it has `save` and `load`."""
+    """If it has `save` and `load`, and does not refuse to save."""
     if not hasattr(model, "save"):
         return
     with TemporaryDirectory() as first, TemporaryDirectory() as second:
         fitted, loaded = _fitted(model), deepcopy(model)
-        saved = [_saved(fitted, Path(first)), _saved(_fitted(model), Path(second))]
+        try:
+            saved = [_saved(fitted, Path(first)), _saved(_fitted(model), Path(second))]
+        except CannotSave:
+            return
         assert saved[0] == saved[1], "two fits save different bytes"
         assert not any(data.startswith(b"\x80") for data in saved[0].values()), "it saves a pickle"
-        loaded.load(Path(first))  # type: ignore[attr-defined]
+        call(loaded, "load", Path(first))
         assert _lists(loaded) == _lists(fitted)
 
 
@@ -84,6 +89,21 @@ def answers_an_editor_from_outside_the_log(model: Recommender) -> None:
         ask(fitted, asker.batch(K), _BOTH)
 
 
+def leaves_the_shared_data_unchanged(model: Recommender) -> None:
+    """A built-in model must write to nothing that it is given. Any other is given copies."""
+    for protocol in ("time", "m_fold"):
+        used, unused = _split.__wrapped__(protocol), _split.__wrapped__(protocol)
+        fitted, rows = _fitted(model, used), next(used.rounds(np.arange(len(used.queries))))
+        batch, pages = used.batch(rows, K), used.targets.take(rows)
+        for variants in (_BOTH, _BOTH[:1], _BOTH[1:]):
+            ask(fitted, batch, variants)
+        if hasattr(fitted, "predict"):
+            call(fitted, "predict", batch, pages)
+        _require_equal(used, unused, "split")
+        _require_equal(batch, unused.batch(rows, K), "batch")
+        _require_equal(pages, unused.targets.take(rows), "pages")
+
+
 def passes_the_audit(model: Recommender) -> None:
     for split in map(_split, ("time", "last")):
         findings = audit_model(Model("model", model), _BOTH, split, K)
@@ -97,6 +117,7 @@ CHECKS: list[Callable[[Recommender], None]] = [
     saves_the_same_bytes_and_loads_them,
     copes_with_almost_no_data,
     answers_an_editor_from_outside_the_log,
+    leaves_the_shared_data_unchanged,
     passes_the_audit,
 ]
 
@@ -130,9 +151,19 @@ def _split(protocol: Any = "time", editors: int = 30, visits: int = 600) -> Spli
 
 
 def _fitted(model: Recommender, split: Split | None = None) -> Recommender:
-    model = deepcopy(model)
-    model.fit((split or _split()).fit)
-    return model
+    return Model("model", model).fitted((split or _split()).fit)
+
+
+def _require_equal(used: Any, unused: Any, name: str) -> None:
+    """Every array that `used` holds, including those of cached properties."""
+    if isinstance(used, np.ndarray):
+        assert used.tobytes() == unused.tobytes(), f"it writes to {name}"
+    elif isinstance(used, tuple):
+        for number, (part, other) in enumerate(zip(used, unused, strict=True)):
+            _require_equal(part, other, f"{name}[{number}]")
+    elif type(used).__module__.startswith("wikirecs."):
+        for field, part in vars(used).items():
+            _require_equal(part, getattr(unused, field), f"{name}.{field}")
 
 
 def _lists(
@@ -143,5 +174,5 @@ def _lists(
 
 
 def _saved(model: Any, folder: Path) -> dict[Path, bytes]:
-    model.save(folder)
+    call(model, "save", folder)
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,14 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy, and is shown without a traceback."""
+
+
+class InvalidAnswer(InputError):
+    """A model gave lists, scores or ratings that break the rules. Trying again won't help."""
+
+
+class CannotSave(InputError):
+    """A fitted model can't be saved in full."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

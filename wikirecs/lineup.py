@@ -14,11 +14,13 @@ from wikirecs import own_models
 from wikirecs.answers import Answers
 from wikirecs.errors import InputError, suggest
 from wikirecs.interleaving import InterleavedSettings, interleave
+from wikirecs.isolation import call, guarded
 from wikirecs.ranking import Variant, answer
 from wikirecs.recommenders import RECOMMENDERS
 from wikirecs.recommenders.base import Recommender
 from wikirecs.settings import validated
 from wikirecs.splits.split import Split
+from wikirecs.visits import Visits
 
 _FILTERED = "_filtered"
 _BUILT_IN = (*RECOMMENDERS, "interleaved")
@@ -29,15 +31,30 @@ class Model:
     """A recommender with its settings, in a form that can be sent to another process."""
 
     name: str
-    # A built-in name, `file.py:Class`, or an object to copy.
-    source: str | Recommender
+    # A built-in name, `file.py:Class`, a class, or an object to copy.
+    source: str | type[Recommender] | Recommender
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    def kind(self) -> type[Recommender]:
+        if isinstance(self.source, str):
+            return RECOMMENDERS.get(self.source) or own_models.load_class(self.source)
+        return self.source if isinstance(self.source, type) else type(self.source)
+
+    def pinned(self) -> "Model":
+        """The model with its code as it is now, whatever happens to its files."""
+        return replace(self, source=self.kind()) if isinstance(self.source, str) else self
+
     def create(self) -> Recommender:
-        if not isinstance(self.source, str):
-            return deepcopy(self.source)
-        kind = RECOMMENDERS.get(self.source) or own_models.load_class(self.source)
-        return kind(validated(kind.Settings, self.settings, f"model.{self.name}"))
+        kind = self.kind()
+        with guarded(kind, "__init__"):
+            if isinstance(self.source, Recommender):
+                return deepcopy(self.source)
+            return kind(validated(kind.Settings, self.settings, f"model.{self.name}"))
+
+    def fitted(self, visits: Visits) -> Recommender:
+        recommender = self.create()
+        call(recommender, "fit", visits)
+        return recommender
 
     def changed(self, settings: Mapping[str, Any]) -> "Model":
         return replace(self, settings={**self.settings, **settings})
@@ -122,9 +139,7 @@ class Lineup:
         """Fit and ask every model in this process, with no lake."""
         answers = {}
         for name, model in self.models.items():
-            recommender = model.create()
-            recommender.fit(split.fit)
-            answers[name] = answer(recommender, split, k, self.variants(name))
+            answers[name] = answer(model.fitted(split.fit), split, k, self.variants(name))
         return self.assemble(lambda member: answers[member.model][member.variant], k)
 
 

@@ -1,6 +1,7 @@
 """Rows of different lengths in two flat arrays: histories, exclusions, targets and lists."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wikirecs.errors import InvalidAnswer
 from wikirecs.kernel import kernel
 
 Array = NDArray[Any]
@@ -27,11 +29,13 @@ class Ragged:
 
     @staticmethod
     def of(rows: "Ragged | Iterable[ArrayLike]") -> "Ragged":
-        """Rows of page numbers, from any sequences."""
+        """Rows of page numbers, from any sequences of whole numbers."""
         if isinstance(rows, Ragged):
-            return Ragged(rows.offsets, rows.values.astype(np.int32, copy=False))
-        arrays = [np.asarray(row, np.int32) for row in rows]
-        values = np.concatenate([np.empty(0, np.int32), *arrays])
+            return Ragged(rows.offsets, _pages(rows.values))
+        if not (isinstance(rows, Iterable) or hasattr(rows, "__getitem__")):
+            raise InvalidAnswer(f"{rows!r:.40} is not a list of pages for each query.")
+        arrays = [_numbers(row) for row in rows]
+        values = _pages(np.concatenate([np.empty(0, np.int32), *arrays]))
         return Ragged.from_lengths([len(row) for row in arrays], values)
 
     @staticmethod
@@ -112,6 +116,18 @@ class Ragged:
         kept = np.flatnonzero(mask)
         return Ragged(np.searchsorted(kept, self.offsets), self.values[kept])
 
+    def best_first(self, scores: ArrayLike) -> "Ragged":
+        """Each row by falling score, and then by rising value. `scores` line up with `values`."""
+        numbers = as_scores(scores)
+        if numbers.shape != self.values.shape:
+            raise InvalidAnswer(
+                f"{len(self.values):,} candidates have scores of shape {numbers.shape}. "
+                "Give one flat array, with a score for each."
+            )
+        if np.isnan(numbers).any():
+            raise InvalidAnswer("A score is NaN. Give a number, or leave that page out.")
+        return self.like(self.values[np.lexsort((self.values, -numbers, self.owners))])
+
     def find(self, pages: "Ragged") -> Array:
         """For each of `pages`, the index in `values` of its first copy in the same row, or -1.
 
@@ -130,6 +146,56 @@ class Ragged:
     def repeats(self) -> Array:
         """For each value, whether it came earlier in its row."""
         return np.not_equal(self.find(self), np.arange(len(self.values)))
+
+
+def as_scores(scores: ArrayLike) -> Array:
+    """Scores or ratings as floats. NumPy alone would parse text."""
+    try:
+        numbers = np.asarray(scores)
+        is_text = numbers.dtype == object and any(isinstance(n, str | bytes) for n in numbers.flat)
+        if numbers.dtype.kind in "biufO" and not is_text:
+            return numbers.astype(np.float64)
+    except (TypeError, ValueError):
+        pass
+    raise InvalidAnswer("Scores and ratings must be one flat array of numbers.")
+
+
+def _numbers(row: Any) -> Array:
+    if type(row) is np.ndarray and row.ndim == 1 and row.dtype.kind in "iuf":
+        return row
+    # Among numbers, NumPy would take True for 1.
+    values = np.asarray(row, object if isinstance(row, list | tuple) else None)
+    if values.ndim != 1:
+        raise InvalidAnswer(f"{row!r:.40} is not a list of pages. Give a flat list for each query.")
+    if values.dtype.kind in "iuf":
+        return values
+    items = values.tolist()
+    if not {bool, np.bool_} & set(map(type, items)) and values.dtype.kind not in "mM":
+        with suppress(ValueError):
+            numbers = np.array(items or np.empty(0, np.int32))
+            if numbers.ndim == 1 and numbers.dtype.kind in "iuf":
+                return numbers
+    odd = (item for item in values if np.asarray(item).dtype.kind not in "iuf")
+    raise _not_a_page(next(odd, values[0]))
+
+
+def _pages(values: Array) -> Array:
+    """As int32, which must lose nothing: page + 0.7 and page + 2**32 are not that page."""
+    if values.dtype == np.int32:
+        return values
+    values = _numbers(values)
+    with np.errstate(invalid="ignore"):
+        pages = values.astype(np.int32)
+    if (lost := pages != values).any():
+        raise _not_a_page(values[lost][0])
+    return pages
+
+
+def _not_a_page(value: Any) -> InvalidAnswer:
+    value = value.item() if isinstance(value, np.generic) else value
+    return InvalidAnswer(
+        f"{value!r:.40} is not a page number. List pages as the whole numbers in `visits.page`."
+    )
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Asking a fitted model for its lists, and checking them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from wikirecs.answers import Answers
 from wikirecs.batch import Batch
-from wikirecs.errors import InputError
+from wikirecs.errors import InvalidAnswer
+from wikirecs.isolation import call
 from wikirecs.progress import track
-from wikirecs.ragged import Array, Ragged
+from wikirecs.ragged import Array, Ragged, as_scores
 from wikirecs.recommenders.base import Lists, Recommender
 from wikirecs.splits.split import BATCH_SIZE, Split
 
@@ -73,13 +74,24 @@ def rank(
 def ask(model: Recommender, batch: Batch, variants: Sequence[Variant]) -> dict[str, Ragged]:
     """One batch's lists, in one pass where the model can: by variant, and by balance if any."""
     batches = {"plain": batch, "filtered": batch.filtered()}
-    if len(variants) == 2:
-        answers = dict(zip(batches, model.recommend_both(batch), strict=True))
+    if len(variants) == 2 and _makes_both_at_once(model):
+        both = call(model, "recommend_both", batch, convert=lambda two: [*map(Ragged.of, two)])
+        answers = dict(zip(batches, both, strict=True))
     else:
-        answers = {variant: model.recommend(batches[variant]) for variant in variants}
+        answers = {v: call(model, "recommend", batches[v], convert=Ragged.of) for v in variants}
     if "plain" in variants and hasattr(model, "recommend_balances"):
-        answers |= {str(at): lists for at, lists in model.recommend_balances(batch).items()}
+        answers |= call(model, "recommend_balances", batch, convert=_by_balance)
     return {n: _checked(model, batches.get(n, batch), lists) for n, lists in answers.items()}
+
+
+def _makes_both_at_once(model: Recommender) -> bool:
+    """An inherited `recommend_both` knows nothing of a subclass's own `recommend`."""
+    nearest = next(k for k in type(model).__mro__ if {"recommend", "recommend_both"} & {*vars(k)})
+    return "recommend_both" in vars(nearest)
+
+
+def _by_balance(lists: Mapping[float, Lists]) -> dict[str, Ragged]:
+    return {str(balance): Ragged.of(pages) for balance, pages in lists.items()}
 
 
 def predict(model: Any, split: Split, rows: Array | None = None) -> Ragged:
@@ -88,7 +100,7 @@ def predict(model: Any, split: Split, rows: Array | None = None) -> Ragged:
     asked, answers = [rows[:0]], [Ragged.of([])]
     for batch_rows in split.rounds(rows):
         pages = split.targets.take(batch_rows)
-        ratings = np.asarray(model.predict(split.batch(batch_rows, 0), pages), np.float64)
+        ratings = call(model, "predict", split.batch(batch_rows, 0), pages, convert=as_scores)
         if ratings.shape != pages.values.shape or not np.isfinite(ratings).all():
             raise _fault(model, "too few or non-finite ratings", "Predict a number for each page.")
         asked.append(batch_rows)
@@ -96,8 +108,7 @@ def predict(model: Any, split: Split, rows: Array | None = None) -> Ragged:
     return Ragged.stack(answers).take(np.argsort(np.concatenate(asked)))
 
 
-def _checked(model: Recommender, batch: Batch, answer: Lists) -> Ragged:
-    lists = Ragged.of(answer)
+def _checked(model: Recommender, batch: Batch, lists: Ragged) -> Ragged:
     tidy = "Pass the candidates through batch.first or batch.best."
     if len(lists) != len(batch):
         raise _fault(model, f"{len(lists)} lists for {len(batch)} queries", "Give one per query.")
@@ -112,5 +123,5 @@ def _checked(model: Recommender, batch: Batch, answer: Lists) -> Ragged:
     return lists
 
 
-def _fault(model: Recommender, what: str, remedy: str) -> InputError:
-    return InputError(f"The model {type(model).__name__} returned {what}. {remedy}")
+def _fault(model: Recommender, what: str, remedy: str) -> InvalidAnswer:
+    return InvalidAnswer(f"The model {type(model).__name__} returned {what}. {remedy}")

@@ -116,7 +116,8 @@ def verify(where: Where) -> int:
 def _promised(lake: Lake) -> dict[str, str]:
     """The outputs that nothing should ever have removed, and why."""
     latest = runs.latest(lake)
-    promised = dict.fromkeys(latest.outputs() if latest else (), "the latest run made")
+    made = [key for key in (latest.outputs() if latest else ()) if not lake.was_set_aside(key)]
+    promised = dict.fromkeys(made, "the latest run made")
     return promised | {
         key: f"is named {name}" for name, keys in runs.names(lake).items() for key in keys
     }
@@ -144,6 +145,72 @@ def collect(yes: bool, stale: bool, where: Where) -> None:
         say_json({"removable": doomed, "removed": [output.key for output in removed]})
     else:
         say(f"Removed {_amount(removed)}." if removed else "Nothing was removed.")
+
+
+def repair(reference: str, where: Where) -> int:
+    from flows import repairing
+
+    lake = Lake.open(where.lake_path, create=False)
+    repairs = [repairing.repair(lake, key) for key in _keys(lake, reference)]
+    if where.json:
+        say_json({"repairs": [asdict(done) for done in repairs]})
+    else:
+        say("\n".join(done.message for done in repairs))
+    return int(any(done.failed for done in repairs))
+
+
+def remove(reference: str, with_downstream: bool, yes: bool, where: Where) -> None:
+    lake = Lake.open(where.lake_path, create=False)
+    key = _keys(lake, reference)[0]
+    later = removal.downstream(lake, key)
+    keys = [key] if (lake.root / key).exists() else []
+    keys += [output.key for output in later if with_downstream]
+    for name, folds in runs.names(lake).items():
+        if named := set(folds).intersection(keys):
+            raise LakeError(
+                f"{min(named)} is the snapshot named {name}. To remove it, first free the name: "
+                f"{lake.command('lake', 'unname', name)}"
+            )
+    if busy := lake.in_use().intersection(keys):
+        raise LakeError(f"A live run is using {min(busy)}. Try again when it has finished.")
+    if not yes and (precious := _irreplaceable(lake, keys)):
+        say(f"It may not be possible to rebuild {', '.join(precious)}.", sys.stderr)
+        if not _confirmed():
+            raise LakeError("Nothing was removed. To remove it all the same, add --yes.")
+    moved = {doomed: str(lake.set_aside(doomed)) for doomed in keys}
+    if where.json:
+        say_json({"removed": keys, "moved_to": moved, "downstream": [o.key for o in later]})
+        return
+    if not keys:
+        say(f"{key} has already gone.")
+    for doomed, place in moved.items():
+        say(f"Removed {doomed}. Its files are in {place} until you delete them.")
+    if later and not with_downstream:
+        say("These were built from it, and stay. If it was wrong, so are they:")
+        say(columns([["", output.key, output.manifest.label] for output in later]))
+        say(f"To remove them too: {lake.command('lake', 'remove', key, '--downstream')}")
+
+
+def _keys(lake: Lake, reference: str) -> list[str]:
+    """As `runs.resolve`, but a whole key may also be that of an output that has gone."""
+    known = {key for record in runs.history(lake) for key in record.outputs()}
+    known |= {entry["key"] for o in lake.outputs() for entry in o.manifest.inputs.values()}
+    known |= {key for keys in runs.names(lake).values() for key in keys}
+    was_there = reference in known or ("/" in reference and lake.was_set_aside(reference))
+    return [reference] if was_there else runs.resolve(lake, reference)
+
+
+def _irreplaceable(lake: Lake, keys: Sequence[str]) -> list[str]:
+    """Those that came from outside, and the snapshots that `gc` would keep."""
+    from tasks.code import is_current
+
+    stages = {key: key.partition("/")[0] for key in keys}
+    spare = removal.plan(lake, is_current).removable if "split" in stages.values() else []
+    return [
+        key
+        for key, stage in stages.items()
+        if stage in removal.ORIGINALS or (stage == "split" and key not in {o.key for o in spare})
+    ]
 
 
 def _confirmed() -> bool:

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wikirecs import settings
+from wikirecs.attributes import load_attributes, save_attributes
 from wikirecs.batch import Batch
+from wikirecs.errors import CannotSave
 from wikirecs.ragged import Ragged
 from wikirecs.visits import Visits
 
@@ -48,14 +50,26 @@ class Recommender(ABC):
 
 
 class ArrayRecommender(Recommender):
-    """A recommender whose fitted state is its NumPy attributes, which it saves and loads."""
+    """A recommender that saves and loads its attributes.
+
+    They can be arrays, sparse matrices, numbers and text, and lists, tuples and dicts of those.
+    With any other, `save` raises `CannotSave`, and a run fits the model again to make its lists.
+    """
 
     def save(self, folder: Path) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray):
-                np.save(folder / f"{name}.npy", value, allow_pickle=False)
+        values = {name: value for name, value in vars(self).items() if name != "settings"}
+        if is_built_in(type(self)):  # Their other attributes are caches.
+            values = {name: v for name, v in values.items() if isinstance(v, np.ndarray)}
+        unsaved = save_attributes(values, folder)
+        # A subclass that extends this method saves the rest itself.
+        if unsaved and type(self).save is ArrayRecommender.save:
+            name = unsaved[0]
+            raise CannotSave(f"self.{name} ({type(values[name]).__name__}) can't be saved")
 
     def load(self, folder: Path) -> None:
-        for path in folder.glob("*.npy"):
-            # Copy-on-write keeps the arrays writable, so kernels are compiled for one type only.
-            setattr(self, path.stem, np.asarray(np.load(path, mmap_mode="c")))
+        vars(self).update(load_attributes(folder))
+
+
+def is_built_in(kind: type) -> bool:
+    """A user's subclass of a built-in model is not."""
+    return kind.__module__.startswith(f"{__package__}.")
