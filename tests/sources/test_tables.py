@@ -216,6 +216,14 @@ def test_a_fault_far_down_names_its_line(tmp_path, last, message):
     assert message in refusal(tmp_path, b"user,title,time\n" + b"a,b,1\n" * 300_000 + last)
 
 
+@pytest.mark.parametrize("first", ["NULL,2,A,1706736600,1", "1,2,A,0,1"])
+@pytest.mark.parametrize("header", ["user,item,note,time,n", "user,item,title,time,seq"])
+def test_a_malformed_line_is_named_when_a_whole_column_is_consulted(tmp_path, header, first):
+    content = f"{header}\n{first}\n" + "1,2,A,1706736600,1\n" * 600_000 + "1,2\n"
+    message = refusal(tmp_path, content)
+    assert "Line: 600003" in message and "Mend that line" in message
+
+
 def test_a_last_line_of_any_length_is_never_dropped(tmp_path):
     content = b"user,title,time\n" + b"a,b,1\n" * 100_000 + b"a," + b"x" * 20 * MAX_LINE + b",1\n"
     assert "Line 100002 is over the limit" in refusal(tmp_path, content)

@@ -43,7 +43,8 @@ def import_table(data: Any, to: Path, settings: SourceSettings | None = None) ->
     """As `import_file`, for a pandas DataFrame or an Arrow table."""
     table = _from_pandas(data) if hasattr(data, "iloc") else pa.table(data)
     reading = Reading(settings or SourceSettings(), to.parent)
-    rows = Table(table.column_names, table.combine_chunks().to_batches(BATCH))
+    table = table.combine_chunks()
+    rows = Table(table.column_names, lambda places: table.select(places).to_batches(BATCH))
     return _write(log_table.read_table(rows, reading), to, reading)
 
 

@@ -1,6 +1,7 @@
 """Any table of who, what and when."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from wikirecs import edits
 from wikirecs.errors import InputError
-from wikirecs.sources import values
+from wikirecs.sources import identifiers, item_names, values
 from wikirecs.sources.base import Batches, Reading
 from wikirecs.sources.columns import Wanted, plain
 from wikirecs.sources.settings import SourceSettings
@@ -22,11 +23,14 @@ _ALIASES = {
     "editor_id": "user_id contributor_id rev_user customer_id visitor_id",
     "editor": "user_name user_text contributor_name rev_user_text editor_name "
     "user contributor customer customer_name",
-    "page_id": "rev_page item_id movie_id product_id article_id sku asin isbn item movie product",
-    "page": "page_title title article page_name item_name item_title movie_title product_name",
+    "page_id": "rev_page item_id movie_id product_id article_id sku asin isbn item movie product "
+    "parent_asin",
+    "page": "page_title item_name item_title movie_title product_name product_title "
+    "title article page_name",
     "timestamp": "rev_timestamp revision_timestamp event_timestamp date_time time date ts "
     "created_at order_date purchase_date event_time",
     "revision": "revid revision_id",
+    "sequence": "seq sequence_number sequence_no seq_no seq_num event_index event_sequence",
     "namespace": "ns page_ns page_namespace",
     "size_change": "sizediff revision_text_bytes_diff",
     "minor": "is_minor rev_minor_edit revision_minor_edit",
@@ -39,8 +43,8 @@ _ALIASES = {
 _EDITOR, _PAGE = ["editor", "editor_id"], ["page", "page_id"]
 
 # Beginnings of column names that tell a wiki's log from a shop's.
-_WIKI_WORDS = ("title", "page", "editor", "contributor", "article", "rev")
-_OTHER_WORDS = ("item", "movie", "product", "customer", "visitor", "price", "sku")
+_WIKI_WORDS = ("title", "page", "editor", "contributor", "article", "revuser", "revpage")
+_OTHER_WORDS = ("item", "movie", "product", "customer", "visitor", "price", "sku", "asin", "isbn")
 
 
 def recognises(head: bytes) -> bool:
@@ -56,8 +60,8 @@ def read(path: Path, reading: Reading) -> Batches:
 
 
 def read_table(table: Table, reading: Reading) -> Batches:
-    found = _identify(table.names, reading)
-    parsers = {ours: _parser(ours, table.names[found[ours]], reading) for ours in found}
+    found = _identify(table, reading)
+    parsers = {ours: _parser(ours, table, place, reading) for ours, place in found.items()}
     if table.passed_over:
         reading.skipped["above the first full row"] += table.passed_over
     for batch in table.parsed(found, parsers):
@@ -89,10 +93,39 @@ def _wanted(settings: SourceSettings) -> Wanted:
     )
 
 
-def _identify(names: list[str], reading: Reading) -> dict[str, int]:
+def _confirmed(wanted: Wanted, table: Table, settings: SourceSettings) -> Wanted:
+    """`wanted` without the names that this table's values show to mean something else."""
+    found, aliases = wanted.find(table.names), dict(wanted.aliases)
+    detected = {
+        ours: plain(table.names[at]) for ours, at in found.items() if ours not in wanted.given
+    }
+    if "sequence" in detected and not _is_sequence(table, found["sequence"]):
+        del aliases["sequence"]
+    # On a wiki, a title that changes is a page that was moved.
+    wiki = settings.kind == "wiki" or {"revision", "namespace"} & {*found}
+    if detected.get("page") == "title" and "page_id" in found and not wiki:
+        ids = table.names[found["page_id"]]
+        rows = table.read([found["page_id"], found["page"]])
+        if "page" not in plain(ids) and not item_names.names_items(rows, table.names):
+            log.info("The titles don't go with %r, so they are not the items' names.", ids)
+            aliases["page"] = [name for name in aliases["page"] if name != "title"]
+    return replace(wanted, aliases=aliases)
+
+
+def _is_sequence(table: Table, place: int) -> bool:
+    """Whether a column is the only one of its name, and holds whole numbers."""
+    try:
+        for cells in table.column(place):
+            values.integers(cells)
+    except (values.BadValue, pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return False
+    return [*map(plain, table.names)].count(plain(table.names[place])) == 1
+
+
+def _identify(table: Table, reading: Reading) -> dict[str, int]:
     """The position of each of our columns and of each further one. Decides if it is a wiki's."""
-    settings = reading.settings
-    wanted = _wanted(settings)
+    settings, names = reading.settings, table.names
+    wanted = _confirmed(_wanted(settings), table, settings)
     found = wanted.match(names)
     if wanted.by_position:
         theirs = dict(zip(wanted.given, map(plain, settings.columns), strict=False))
@@ -120,13 +153,15 @@ def _is_wiki(theirs: dict[str, str], names: list[str]) -> bool:
     return any(theirs.get(ours, "").startswith(_WIKI_WORDS) for ours in _EDITOR + _PAGE)
 
 
-def _parser(ours: str, theirs: str, reading: Reading) -> values.Parse:
+def _parser(ours: str, table: Table, place: int, reading: Reading) -> values.Parse:
+    whole = partial(table.column, place)
     if ours in _EDITOR + _PAGE:
-        names = values.name_parser(theirs)
+        names = identifiers.parser(table.names[place], whole)
         return (lambda ids: values.unrounded(names(ids))) if ours.endswith("_id") else names
     parsers: dict[str, values.Parse] = {
-        "timestamp": Times(reading.settings.dates),
+        "timestamp": Times(reading.settings.dates, whole),
         "revision": values.integers,
+        "sequence": values.integers,
         "namespace": partial(values.integers, kind=pa.int32()),
         "size_change": values.integers,
         "minor": values.flags,
@@ -141,6 +176,12 @@ def _parser(ours: str, theirs: str, reading: Reading) -> values.Parse:
 def _complete(batch: pa.RecordBatch, reading: Reading) -> pa.RecordBatch:
     """The rows that say who, what and when. On a wiki, cleaning counts those with no editor."""
     batch = reading.keep_filled(batch, batch.schema.names, "empty row")
+    for name, id_ in (_EDITOR, _PAGE):
+        if {name, id_} <= {*batch.schema.names} and batch[id_].null_count:
+            # A join that finds nothing writes NULL for the name as well as for the id.
+            missing = pc.and_(pc.is_null(batch[id_]), identifiers.is_missing(batch[name]))
+            names = values.null_where(missing, batch[name])
+            batch = batch.set_column(batch.schema.get_field_index(name), name, names)
     batch = reading.keep_filled(batch, _PAGE, "no page")
     batch = reading.keep_filled(batch, ["timestamp"], "no time")
     if not reading.wiki:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +28,8 @@ BATCH = 1 << 17
 @dataclass(frozen=True)
 class Table:
     names: list[str]
-    batches: Iterable[pa.RecordBatch]
+    # Reads the columns at these positions from the first row. Several reads may be under way.
+    read: Callable[[list[int]], Iterable[pa.RecordBatch]]
     # Where a person finds the row with this index.
     locate: Callable[[int], str] = lambda row: f"Row {row + 1}"
     # Whether cells that look like formulas may have been guarded by `spreadsheet`.
@@ -35,11 +37,14 @@ class Table:
     # Lines taken for a title where there is no header, so that they may have been broken rows.
     passed_over: int = 0
 
+    def column(self, place: int) -> Iterator[pa.Array]:
+        return (batch[0] for batch in self.read([place]))
+
     def parsed(
         self, found: Mapping[str, int], parsers: Mapping[str, values.Parse]
     ) -> Iterator[pa.RecordBatch]:
         """At least one batch of the columns at these positions, under our names."""
-        batches, start = iter(self.batches), 0
+        batches, start = iter(self.read(list(range(len(self.names))))), 0
         nothing = pa.record_batch([pa.nulls(0, pa.string())] * len(self.names), self.names)
         for batch in chain([next(batches, nothing)], batches):
             columns = {}
@@ -101,15 +106,20 @@ def open_table(
 
 @contextmanager
 def _parquet(path: Path) -> Iterator[Table]:
-    with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
-        yield Table(file.schema_arrow.names, file.iter_batches(BATCH))
+    def read(places: list[int]) -> Iterator[pa.RecordBatch]:
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
+            yield from (batch.select(places) for batch in file.iter_batches(BATCH))
+
+    with pq.ParquetFile(path) as file:
+        yield Table(file.schema_arrow.names, read)
 
 
 @contextmanager
 def _feather(path: Path) -> Iterator[Table]:
     with pa.OSFile(str(path)) as stream:
         file = pa.ipc.open_file(stream)
-        yield Table(file.schema.names, map(file.get_batch, range(file.num_record_batches)))
+        batches = range(file.num_record_batches)
+        yield Table(file.schema.names, lambda at: (file.get_batch(n).select(at) for n in batches))
 
 
 @contextmanager
@@ -121,8 +131,8 @@ def _json(path: Path) -> Iterator[Table]:
         names = sorted(key for (key,) in keys.fetchall() if key)
         if len({name.lower() for name in names}) < len(names):
             raise InputError(f"Some keys differ only in case: {', '.join(names)}. Rename them.")
-        rows = db.sql(f"FROM read_json({file}, records = true, columns = {_as_text(names)})")
-        yield Table(names, rows.to_arrow_reader(BATCH))
+        rows = f"read_json({file}, records = true, columns = {_as_text(names)})"
+        yield Table(names, partial(_select, db, rows))
 
 
 @contextmanager
@@ -136,14 +146,20 @@ def _csv(path: Path, layout: delimited.Layout) -> Iterator[Table]:
     remedy = "Mend that line, or set source.separator or source.quote (`none` for no quoting)."
     with _database(path, remedy) as (db, file):
 
-        def batches() -> Iterator[pa.RecordBatch]:
-            yield from db.sql(f"FROM read_csv({file}, {options})").to_arrow_reader(BATCH)
-
         def locate(row: int) -> str:
             return f"Line {delimited.line_of(path, layout, row)}"
 
         passed_over = 0 if layout.header else layout.above
-        yield Table(layout.names, batches(), locate, guarded=True, passed_over=passed_over)
+        read = partial(_select, db, f"read_csv({file}, {options})")
+        yield Table(layout.names, read, locate, guarded=True, passed_over=passed_over)
+
+
+def _select(db: "DuckDBPyConnection", rows: str, places: list[int]) -> Iterator[pa.RecordBatch]:
+    columns = ", ".join(f"#{place + 1}" for place in places)
+    # A connection streams one result at a time.
+    with db.cursor() as cursor:
+        cursor.execute("SET enable_progress_bar = false")
+        yield from cursor.sql(f"SELECT {columns} FROM {rows}").to_arrow_reader(BATCH)
 
 
 @contextmanager

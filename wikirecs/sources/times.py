@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import product
 
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from wikirecs.clock import DAY, SECOND, to_time
 from wikirecs.parquet import TIMESTAMP
-from wikirecs.sources import values
+from wikirecs.sources import placeholder_times, values
 from wikirecs.sources.settings import Dates
 from wikirecs.sources.values import BadValue, constant, refuse
 
@@ -25,7 +26,6 @@ _MICROSECONDS = {"seconds": SECOND, "milliseconds": 1000, "microseconds": 1, "sp
 _SPREADSHEET_1970, _SPREADSHEET_DAYS = 25_569, (32_874, 54_789)
 # MediaWiki's 20240131093000, or its date alone.
 _PACKED = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
-_NUMBER = r"^-?\d+([.,]\d+)?([eE]\+?\d+)?$"
 _DAY_AND_MONTH = r"^(?P<first>\d\d?)/(?P<second>\d\d?)/"
 
 # Spellings are brought to a few forms, which these formats then cover.
@@ -49,20 +49,42 @@ _OTHERS = ["%H:%M %d %B %Y", "%b %d %H:%M:%S %Y"]
 
 
 class Times:
-    """Reads one column, batch by batch. What the first batch settles holds for the rest."""
+    """Reads one column, batch by batch. A time without a zone is UTC, and a placeholder is null.
 
-    def __init__(self, dates: Dates) -> None:
+    Without `whole`, the first batch stands for the column.
+    """
+
+    def __init__(self, dates: Dates, whole: values.WholeColumn | None = None) -> None:
+        self.dates, self.whole = dates, whole
         self.order: str = dates if dates in _NUMERIC_DATES else ""
         self.unit: str = "" if self.order or dates == "auto" else dates
         self.unit_given = bool(self.unit)
         self.formats: list[str] = []
 
     def __call__(self, column: pa.Array) -> pa.Array:
-        """A time without a zone is UTC."""
+        self.whole = self.whole or (lambda: [column])
         times = self._read(column)
         early, late = (constant(end).cast(TIMESTAMP) for end in _YEARS)
-        refuse(pc.or_(pc.less(times, early), pc.greater(times, late)), _NOT_A_TIME)
-        return times
+        outside = pc.or_(pc.less(times, early), pc.greater_equal(times, late))
+        placeholders = placeholder_times.among_times(times)
+        refuse(pc.and_not(outside, placeholders), _NOT_A_TIME)
+        return self._without(placeholders, values.null_where(outside, times))
+
+    @cached_property
+    def dated(self) -> bool:
+        """Whether the column's other times show that 0, 1900-01-01 and the like are not real."""
+        assert self.whole
+        others = Times(self.dates, self.whole)
+        others.dated = True
+        try:
+            return placeholder_times.far_from_1970(map(others, self.whole()))
+        except BadValue:
+            return True  # Reading on meets the same value, and can say where it is.
+
+    def _without(self, placeholders: pa.Array, column: pa.Array) -> pa.Array:
+        if placeholders.true_count and self.dated:
+            return values.null_where(placeholders, column)
+        return column
 
     def _read(self, column: pa.Array) -> pa.Array:
         if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
@@ -70,10 +92,21 @@ class Times:
         column = values.text(column)
         if (times := _iso(column)) is not None:
             return times
-        column = values.trimmed(column)
-        if self.unit or values.everywhere(column.drop_null()[:1], _NUMBER):
+        # Placeholders go before the unit, or the order of day and month, is chosen.
+        column = self._real(values.trimmed(column))
+        if (times := _iso(column)) is not None:
+            return times
+        if self.unit or values.everywhere(column.drop_null()[:1], placeholder_times.NUMBER):
             return self._counted(column)
         return self._spelt(column)
+
+    def _real(self, cells: pa.Array) -> pa.Array:
+        with suppress(pa.ArrowInvalid):
+            cells[:16].cast(pa.float64())  # fails fast
+            if not pc.is_inf(numbers := cells.cast(pa.float64())).true_count:
+                return self._without(placeholder_times.among_numbers(numbers, self.unit), cells)
+        cells = values.null_where(placeholder_times.impossible(cells), cells)
+        return self._without(placeholder_times.among_text(cells, self.unit), cells)
 
     def _counted(self, column: pa.Array) -> pa.Array:
         if self.unit == "packed" or (not self.unit and values.everywhere(column, _PACKED)):
@@ -110,9 +143,8 @@ class Times:
 
         # pandas reads "now" and "today" under any format.
         refuse(pc.utf8_is_alpha(column), _NOT_A_TIME)
-        for pattern, replacement in _TIDY:
-            column = pc.replace_substring_regex(column, pattern, replacement)
-        self.order = self.order or _order_of(column)
+        column = _tidied(column)
+        self.order = self.order or _order_of(column) or self._order_elsewhere(column)
         times = pa.nulls(len(column), TIMESTAMP)
         known = iter(list(self.formats))
         while (left := pc.and_(pc.is_null(times), pc.is_valid(column))).true_count:
@@ -123,6 +155,19 @@ class Times:
             )
             times = pc.replace_with_mask(times, left, pa.array(read).cast(TIMESTAMP, safe=False))
         return times
+
+    def _order_elsewhere(self, column: pa.Array) -> str:
+        """The order of day and month, from the rest of the column, if this batch needs one."""
+        ambiguous = pc.not_equal(*_day_and_month(column))
+        if ambiguous.true_count and self.whole:
+            for cells in self.whole():
+                if order := _order_of(_tidied(self._real(values.trimmed(cells)))):
+                    return order
+        problem = (
+            "may have the day or the month first. Set source.dates to day_first or month_first."
+        )
+        refuse(ambiguous, problem)
+        return ""
 
     def _new_format(self, value: str, index: int) -> str:
         dates = _DATES + _NUMERIC_DATES.get(self.order or "day_first", [])
@@ -159,15 +204,21 @@ def _unit_of(numbers: pa.Array) -> str:
     return next((unit for unit, limit in _LIMITS.items() if first < limit), "nanoseconds")
 
 
+def _tidied(column: pa.Array) -> pa.Array:
+    for pattern, replacement in _TIDY:
+        column = pc.replace_substring_regex(column, pattern, replacement)
+    return column
+
+
+def _day_and_month(column: pa.Array) -> list[pa.Array]:
+    """In the order written."""
+    return [part.cast(pa.int8()) for part in pc.extract_regex(column, _DAY_AND_MONTH).flatten()]
+
+
 def _order_of(column: pa.Array) -> str:
     """Whether the day or the month comes first, where some date shows it."""
-    parts = pc.extract_regex(column, _DAY_AND_MONTH)
-    first, second = (part.cast(pa.int8()) for part in parts.flatten())
+    first, second = _day_and_month(column)
     for order, day in {"day_first": first, "month_first": second}.items():
         if (pc.max(day).as_py() or 0) > 12:
             return order
-    refuse(
-        pc.not_equal(first, second),
-        "may have the day or the month first. Set source.dates to day_first or month_first.",
-    )
     return ""

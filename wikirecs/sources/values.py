@@ -1,7 +1,7 @@
 """Columns of any type, as the text, numbers, flags and tags that edits hold."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import reduce
 
@@ -9,10 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 Parse = Callable[[pa.Array], pa.Array]
+# Reads a column again from its start, for a choice that must not depend on the order of rows.
+WholeColumn = Callable[[], Iterable[pa.Array]]
 
 # How databases and data frames write a missing number. In a title, these are text.
 _MISSING = r"(?i)^(|na|n/a|nan|nat|null|none|\\N|<NA>|#N/A)$"
 
+FLOAT_ID = r"^-?\d+\.0$"
 _ROUNDED = r"^\d\.\d+E\+\d\d$"
 _COMBINING = r"[\p{M}\x{1161}-\x{11c2}]"
 
@@ -101,7 +104,7 @@ class Identifiers:
     def __call__(self, column: pa.Array) -> pa.Array:
         column = names(column)
         if self.floats is None and column.null_count < len(column):
-            self.floats = everywhere(column, r"^-?\d+\.0$")
+            self.floats = everywhere(column, FLOAT_ID)
         return pc.replace_substring_regex(column, r"^(-?\d+)\.0$", r"\1") if self.floats else column
 
 
@@ -112,7 +115,7 @@ def name_parser(column_name: str) -> Parse:
 
 def unrounded(ids: pa.Array) -> pa.Array:
     """Refuses ids such as `1.23457E+11`, many of which a spreadsheet has made into one."""
-    if pc.match_substring_regex(ids[:1000], _ROUNDED).true_count:
+    if pc.match_substring(ids, "E+").true_count:
         problem = "is an id that a spreadsheet has rounded. Save that column as text."
         refuse(pc.match_substring_regex(ids, _ROUNDED), problem)
     return ids
