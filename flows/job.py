@@ -53,8 +53,11 @@ class Job:
         if not self.base or self.refresh:
             return []
         then, now = self.base.settings, self.experiment.changes()
-        caps = {s.get("clean", {}).get("max_visits") for s in (then, now)}
-        same_crawl = len(caps) == 1 or not self.experiment.crawl.wiki
+        # These two settings of cleaning also decide whose edits a crawl reads.
+        same_crawl = not self.experiment.crawl.wiki or all(
+            then.get("clean", {}).get(name) == now.get("clean", {}).get(name)
+            for name in ("max_visits", "keep_editors")
+        )
         same = all(then.get(name) == now.get(name) for name in (*_SOURCE, *also))
         return self.base.outputs(*stages) if same and same_crawl else []
 

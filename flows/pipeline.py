@@ -78,6 +78,8 @@ def _visits(run: Run) -> Pending:
     if stages == {"clean"} and len(named) == 1:
         (visits,) = run.result(run.submit(reuse, named))
         _require_as_made(settings.clean, "clean", visits.output.facts)
+        ties = {"ties": visits.output.facts.get("ties", "file")}
+        _require_as_made(settings.split, "split", {"split": settings.split.model_dump() | ties})
         return visits
     if not stages <= set(SOURCE_STAGES):
         raise InputError("--input takes versions of imports, of a crawl, or one version of visits.")

@@ -69,7 +69,13 @@ def test_a_constant_has_an_roc_auc_of_a_half_over_folds(protocol):
 
 @pytest.mark.parametrize(
     ("scale", "positive"),
-    [([1, 2, 3, 4, 5], 3), ([0.5, 2, 3.5, 5], 3), ([0, 1], 0.5), ([1, 4, 7, 10], 5.5), ([-1, 1], 0)],
+    [
+        ([1, 2, 3, 4, 5], 3),
+        ([0.5, 2, 3.5, 5], 3),
+        ([0, 1], 0.5),
+        ([1, 4, 7, 10], 5.5),
+        ([-1, 1], 0),
+    ],
 )
 def test_what_counts_as_positive_follows_the_scale(scale, positive):
     frame = simulated_frame().assign(rating=lambda rows: np.resize(scale, len(rows)))

@@ -67,3 +67,5 @@ def test_lists_made_elsewhere_start_from_first_titles_and_may_use_either(cli, ti
     scores = cli("score", "--lists", "mine.csv")["scores"]
     assert next(row["value"] for row in scores if row["model"] == "mine") == 1
     assert cli("recommend", "A", "--models", "recent")["lists"][0]["page"] == "New"
+    reader = f"{__file__}:Reader"
+    assert cli("recommend", "A", "--models", reader)["lists"][0]["page"] == "New"

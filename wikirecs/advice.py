@@ -1,13 +1,14 @@
 """Lists for one editor, now, each page with a true reason."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from wikirecs.batch import Batch
-from wikirecs.cleaning.rules import is_tool_edit
-from wikirecs.clock import DAY, HOUR, SECOND
+from wikirecs.batch import Batch, Exclusion
+from wikirecs.cleaning.rules import BOT_SUMMARY, is_tool_edit
+from wikirecs.clock import DAY, FOREVER, HOUR, SECOND
 from wikirecs.errors import InputError
 from wikirecs.ragged import Array
 from wikirecs.ties import Ties
@@ -41,9 +42,11 @@ class Asker:
     def live(everyone: Visits, name: str, edits: pa.Table, now: int, by_id: bool) -> "Asker":
         """From their latest edits, oldest first. `by_id` is whether the wiki is the log's own."""
         notes = zip(edits["tags"].to_pylist(), edits["summary"].to_pylist(), strict=True)
-        edits = edits.filter(
-            [not is_tool_edit(tags or (), text) for tags, text in notes] or pa.array([], pa.bool_())
-        )
+        by_hand = [
+            not (is_tool_edit(tags or (), text) or re.search(BOT_SUMMARY, text or ""))
+            for tags, text in notes
+        ]
+        edits = edits.filter(pa.array(by_hand, pa.bool_()))
         known = everyone.catalogue
         page = numbers_of(
             edits["page_id" if by_id else "page"], known.pages["id" if by_id else "name"]
@@ -66,10 +69,15 @@ class Asker:
             )
         return Asker(own, editor, everyone, max(now, int(time.max(initial=0)) + 1))
 
-    def batch(self, k: int) -> Batch:
+    def batch(self, k: int, exclusion: Exclusion = "current", burst_gap: int = FOREVER) -> Batch:
+        """One query. As when they were fitted, models get the pages' first titles."""
+        own, everyone = (
+            replace(visits, catalogue=visits.catalogue.with_first_titles)
+            for visits in (self.own, self.everyone)
+        )
         editors, ends = np.array([self.editor], np.int32), np.array([len(self.own)])
-        moments, timeline = np.array([self.moment]), Timeline(self.everyone)
-        return Batch.of(self.own, editors, ends, moments, "current", k, timeline)
+        moments, timeline = np.array([self.moment]), Timeline(everyone)
+        return Batch.of(own, editors, ends, moments, exclusion, k, timeline, burst_gap)
 
     def reasons(self, pages: Array, wiki: bool) -> list[str]:
         """The strongest true thing that can be said for each page, whichever model listed it."""
@@ -125,9 +133,7 @@ def counted(number: int, noun: str) -> str:
 
 def _extended(catalogue: Catalogue, editor: str, titles: pa.Array) -> Catalogue:
     def with_rows(table: pa.Table, names: pa.Array) -> pa.Table:
-        return pa.concat_tables(
-            [table, pa.table([pa.nulls(len(names), pa.string()), names], schema=table.schema)]
-        )
+        return pa.concat_tables([table, pa.table({"name": names})], promote_options="default")
 
     tables = {
         "editors": with_rows(catalogue.editors, pa.array([editor])),

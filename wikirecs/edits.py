@@ -17,6 +17,8 @@ SCHEMA = pa.schema(
         "editor": pa.string(),
         "page_id": pa.string(),
         "page": pa.string(),
+        # A title that the page had at or before this edit, where the source gives one.
+        "former_page": pa.string(),
         "timestamp": TIMESTAMP,
         "revision": pa.int64(),
         # The true order of an editor's rows with equal times.

@@ -10,9 +10,11 @@ import pyarrow as pa
 from pydantic import Field
 
 from wikirecs import edits, exports
+from wikirecs.cleaning.accounts import REMOVED
 from wikirecs.cleaning.clean import clean
 from wikirecs.links import article_url
 from wikirecs.method import Method
+from wikirecs.parquet import read_table
 from wikirecs.recommenders.base import Recommender
 from wikirecs.report.page import render
 from wikirecs.report.story import Story
@@ -45,6 +47,8 @@ class Evaluation:
     # The funnel and the totals of cleaning.
     cleaning: dict[str, Any]
     method: Method
+    # The accounts that cleaning removed, with the reason for each.
+    removed: pa.Table
 
     def __repr__(self) -> str:
         return "\n".join(wording.verdict(self.results)) or self.scores.to_string()
@@ -54,7 +58,9 @@ class Evaluation:
         return self.table("scores")
 
     def table(self, name: str) -> "pd.DataFrame":
-        """`queries`, `lists`, or a table of results such as `comparisons`, `slices` or `views`."""
+        """`queries`, `lists`, `removed`, or results such as `comparisons`, `slices` or `views`."""
+        if name == "removed":
+            return self.removed.to_pandas()
         if name in ("queries", "lists"):
             return pa.concat_tables(getattr(exports, name)(self.folds)).to_pandas()
         return pa.Table.from_pylist(getattr(self.results, name)).to_pandas()
@@ -78,10 +84,11 @@ def evaluate(
     `split={"protocol": "last"}` or `test=True`.
     """
     method = validated(_Settings, settings)
-    splits, cleaning = _prepare(log, method)
+    splits, cleaning, removed = _prepare(log, method)
     lineup = method.lineup(splits[0].snapshot.rules.ordered, list(models))
     folds = [Fold(split, lineup.run(split, method.score.k)) for split in splits]
-    return Evaluation(score(folds, method.score, lineup.contenders), folds, cleaning, method)
+    results = score(folds, method.score, lineup.contenders)
+    return Evaluation(results, folds, cleaning, method, removed)
 
 
 def prepare(log: "pd.DataFrame | pa.Table | Path | str", **settings: Any) -> list[Split]:
@@ -89,7 +96,7 @@ def prepare(log: "pd.DataFrame | pa.Table | Path | str", **settings: Any) -> lis
     return _prepare(log, validated(_Settings, settings))[0]
 
 
-def _prepare(log: Any, method: _Settings) -> tuple[list[Split], dict[str, Any]]:
+def _prepare(log: Any, method: _Settings) -> tuple[list[Split], dict[str, Any], pa.Table]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         file = folder / edits.FILE
@@ -100,7 +107,7 @@ def _prepare(log: Any, method: _Settings) -> tuple[list[Split], dict[str, Any]]:
         cleaning = clean(
             edits.EditLog((file,), facts["wiki"]), method.clean, folder, method.split.ties
         )
-        visits = read_visits(folder)
+        visits, removed = read_visits(folder), read_table(folder / REMOVED)
         _ = visits.catalogue.editors, visits.catalogue.pages  # Read them before their files go.
         snapshots = [
             PROTOCOLS[method.split.protocol](
@@ -111,4 +118,4 @@ def _prepare(log: Any, method: _Settings) -> tuple[list[Split], dict[str, Any]]:
     splits = [Split(snapshot, method.on) for snapshot in snapshots]
     for split in splits:
         split.require_queries()
-    return splits, cleaning | facts
+    return splits, cleaning | facts, removed

@@ -37,6 +37,7 @@ EDIT = {
     "editor": "Talbot",
     "page_id": "7",
     "page": '"Heroes" (album)',
+    "former_page": "Draft",
     "timestamp": MOMENT,
     "revision": 9,
     "namespace": 0,
@@ -59,6 +60,7 @@ def test_every_layout_of_the_history_dump(tmp_path, fields):
         {"event_user_is_bot_by": "name,group", "page_title": "NaN"},
         {**ip, "event_user_is_bot_by": "", "page_title": "", "page_namespace": ""},
         {"page_id": ""},
+        {"event_user_is_bot_by": "", "event_user_is_bot_by_historical": "group"},
     ]
     lines = ["\t".join({**EVENT, **c}.get(name, "1") for name in names) + "\n" for c in changes]
     # Wikimedia's files may be several streams, end to end.
@@ -67,10 +69,11 @@ def test_every_layout_of_the_history_dump(tmp_path, fields):
         EDIT,
         {**EDIT, "bot": True, "page": "NaN"},
         {**EDIT, "editor_id": None, "editor": "10.0.0.1", "page": "Draft", "namespace": 118},
+        {**EDIT, "bot": True},
     ]
     assert facts == {
         "wiki": True,
-        "rows": 5,
+        "rows": 6,
         "skipped": {"no page": 1, "not an edit": 1},
         "article_url": "https://fr.wiktionary.org/wiki/$1",
     }
@@ -154,6 +157,31 @@ def test_editors_and_sizes_in_a_full_export(tmp_path):
     ]
     assert facts["article_url"] == "https://a.example/wiki/$1"
     assert facts["skipped"] == {"not an edit": 1}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Ann moved page [[{}]] to [[{}]]: see [[Talk:Names]]",
+        "[[{}]] moved to [[{}]]",
+        "hat „[[{}]]“ nach „[[{}]]“ verschoben",
+    ],
+)
+def test_moves_in_an_export_give_the_first_title(tmp_path, form):
+    def saved(number, size, summary):
+        rest = (
+            f'<parentid>{number - 1}</parentid><comment>{summary}</comment><text bytes="{size}"/>'
+        )
+        return revision(number, rest=rest)
+
+    revisions = [
+        saved(1, 5, "new"),
+        saved(2, 9, "copied from [[Other]] to [[C]]"),
+        saved(3, 9, form.format("First_name", "B")),
+        saved(4, 9, form.format("B", "C")),
+    ]
+    rows, _ = read(tmp_path, export(*revisions, title="C"))
+    assert [row["former_page"] for row in rows] == [None, None, None, "First name"]
 
 
 def test_old_schemas_tell_the_namespace_by_the_title(tmp_path):

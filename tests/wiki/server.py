@@ -63,6 +63,18 @@ class Wiki:
         said = self._run("moveBatch.php", "--noredirects", stdin=f"{old}|{new}\n")
         assert "FAILED" not in said, said
 
+    def remove_from_bot_group(self, name, moment):
+        """With the entry that MediaWiki writes in its rights log."""
+        groups = 'a:2:{s:12:"4::oldgroups";a:1:{i:0;s:3:"bot";}s:12:"5::newgroups";a:0:{}}'
+        with self.database() as db:
+            user = "SELECT user_id FROM user WHERE user_name = ?"
+            db.execute(f"DELETE FROM user_groups WHERE ug_user = ({user})", [name])
+            population.insert(
+                db, "logging", log_type="rights", log_action="rights", log_timestamp=stamp(moment),
+                log_actor=1, log_namespace=2, log_title=name.replace(" ", "_"), log_params=groups,
+                log_comment_id=1,
+            )  # fmt: skip
+
     def show_until(self, moment):
         """Be the wiki of that moment: no later edits, and 30 days of recent changes."""
         shown = {

@@ -48,7 +48,8 @@ def positive_rating(outcomes: Outcomes, setting: float | Literal["auto"]) -> flo
 
 def _scale(outcomes: Outcomes) -> tuple[float, float]:
     low, high = (
-        outcomes.columns.get(f"{end}_rating", outcomes["relevance"]) for end in ("lowest", "highest")
+        outcomes.columns.get(f"{end}_rating", outcomes["relevance"])
+        for end in ("lowest", "highest")
     )
     return float(low.min()), float(high.max())
 

@@ -40,7 +40,9 @@ def score(
     figures = {"later_training": float(np.mean(later))} | _ceilings(outcomes)
     figures |= {"test_start": float(min(test_times)), "test_end": float(max(test_times))}
     if outcomes.models("rating"):
-        figures["positive_rating"] = float(ratings.positive_rating(outcomes, settings.positive_rating))
+        figures["positive_rating"] = float(
+            ratings.positive_rating(outcomes, settings.positive_rating)
+        )
     figures["tied_histories"] = float(np.concatenate(tied).mean())
     if "propensity" in outcomes.columns:
         figures["without_propensity"] = float(np.isnan(outcomes["propensity"]).sum())

@@ -23,6 +23,7 @@ _FIELDS = {
     "event_user_id":             (pa.int64(),    (5, 5, 5, 5, 6)),
     "event_user_text_historical": (pa.string(),  (6, 6, 7, 7, 8)),
     "event_user_text":           (pa.string(),   (7, 7, 8, 8, 9)),
+    "event_user_is_bot_by_historical": (pa.string(), (12, 12, 13, 13, 14)),
     "event_user_is_bot_by":      (pa.string(),   (13, 13, 14, 14, 15)),
     "page_id":                   (pa.int64(),    (23, 25, 26, 27, 28)),
     "page_title_historical":     (pa.string(),   (24, 26, 27, 28, 29)),
@@ -96,13 +97,17 @@ def _edits(events: pa.RecordBatch, reading: Reading) -> pa.RecordBatch:
 
     ids = events["event_user_id"].cast(pa.string())
     # The dump also calls anyone a bot whose name holds "bot", such as Talbot.
-    in_bot_group = pc.match_substring(events["event_user_is_bot_by"], "group")
+    now, then = (
+        pc.match_substring(events[f"event_user_is_bot_by{when}"], "group").fill_null(False)
+        for when in ("", "_historical")
+    )
     return pa.record_batch(
         {
             "editor_id": values.null_where(pc.match_like(ids, "0"), ids),
             "editor": latest("event_user_text"),
             "page_id": events["page_id"].cast(pa.string()),
             "page": pc.replace_substring(latest("page_title"), "_", " "),
+            "former_page": pc.replace_substring(events["page_title_historical"], "_", " "),
             "timestamp": events["event_timestamp"].cast(TIMESTAMP),
             "revision": events["revision_id"],
             "namespace": latest("page_namespace"),
@@ -110,7 +115,7 @@ def _edits(events: pa.RecordBatch, reading: Reading) -> pa.RecordBatch:
             "minor": events["revision_minor_edit"],
             "tags": pc.split_pattern(events["revision_tags"], ","),
             "summary": _unescaped(events["event_comment"]),
-            "bot": pc.and_kleene(pc.is_valid(in_bot_group), in_bot_group),
+            "bot": pc.or_(now, then),
         }
     )
 

@@ -33,6 +33,8 @@ _WANTED = {
     "revision": {"id", "parentid", "timestamp", "comment"},
     "contributor": {"username", "id", "ip"},
 }
+# In any language, the summary of a move links to the old title and then to the new one.
+_MOVE = re.compile(r"[^\[]*\[\[:?([^\]|]+)\]\][^\[]*\[\[:?([^\]|]+)\]\]")
 # Before version 0.3, an export listed no namespaces.
 _CANONICAL = {
     "Talk": 1, "User": 2, "User talk": 3, "Project": 4, "Wikipedia": 4, "Project talk": 5,
@@ -74,6 +76,8 @@ class _Export:
         self.namespaces: dict[str, int] = {}
         # The size of each revision of the current page. A page's first has the parent 0.
         self.sizes: dict[str, int] = {}
+        # For each title that the current page was moved to, the title that it started with.
+        self.origins: dict[str, str] = {}
         self.rows: list[tuple[Any, ...]] = []
 
     def feed(self, block: bytes) -> pa.RecordBatch:
@@ -109,7 +113,7 @@ class _Export:
             if name == "revision":
                 self.seen["contributor"] = {}
             elif name == "page":
-                self.sizes = {"0": 0}
+                self.sizes, self.origins = {"0": 0}, {}
         elif parent == "revision" and name in ("minor", "text"):
             self.seen[parent][name] = attributes.get("bytes", "")
         elif not parent and name != "mediawiki":
@@ -150,6 +154,7 @@ class _Export:
             editor.get("username") or editor.get("ip") or None,
             page["id"],
             title,
+            None if change else self._first_title(title, revision.get("comment", "")),
             to_time(datetime.fromisoformat(revision["timestamp"])),
             int(revision["id"]) if "id" in revision else None,
             int(page["ns"]) if "ns" in page else (self.namespaces or _CANONICAL).get(prefix, 0),
@@ -157,6 +162,14 @@ class _Export:
             "minor" in revision,
             revision.get("comment") or None,
         )
+
+    def _first_title(self, title: str, summary: str) -> str | None:
+        """The page's first title, if this revision records a move to its present one."""
+        if not (move := _MOVE.match(summary)):
+            return None
+        old, new = (name.replace("_", " ") for name in move.groups())
+        self.origins[new] = self.origins.get(old, old)
+        return self.origins[new] if new == title else None
 
     def _refuse_entity(self, *_declaration: object) -> None:
         raise InputError("declares an XML entity, which no export does. Export the wiki again.")
