@@ -74,7 +74,7 @@ def test_a_full_disk(cli, job):
     need(not subprocess.run(mount, capture_output=True).returncode, "the right to mount a tmpfs")
     try:
         stored, failed_in = {}, set()
-        for kilobytes in (int(64 * 1.25**step) for step in range(40)):
+        for kilobytes in (int(64 * 1.15**step) for step in range(64)):
             subprocess.run(["mount", "-o", f"remount,size={kilobytes}k", cli.lake], check=True)
             status, _, message = cli.call(*options)
             assert cli("lake", "verify")["damaged"] == []

@@ -140,7 +140,7 @@ def test_a_config_file_s_paths_are_relative_to_it(cli, log, tmp_path):
 
 def test_the_study_preset_on_a_file(cli, log):
     run = cli("split", "study", "--edits", log)
-    assert run["funnel"][5]["removed"] > 0
+    assert next(step["removed"] for step in run["funnel"] if step["rule"] == "top_page") > 0
     assert run["settings"]["split"] == {"protocol": "last"}
 
 

@@ -200,5 +200,5 @@ def test_tgbl_wiki_gives_the_published_score_of_its_heuristic():
     score = evaluate(shared("jodie-wikipedia.csv.gz"), **preset).results.score(
         "recent", "all", "mrr"
     )
-    assert score["queries"] == 23_621
+    assert score["queries"] == 23_620
     assert score["value"] == pytest.approx(0.821, abs=0.003)

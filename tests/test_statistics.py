@@ -27,7 +27,7 @@ def test_intervals_cover_the_truth(recall, count, average, record_property):
         sample = average(editor, np.ones(len(editor)))
         _, low, high = sample.share(random.random(len(editor)) < chance)
         covered.append(low <= recall <= high)
-    record_property("coverage", np.mean(covered))
+    record_property("coverage", float(np.mean(covered)))
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
@@ -64,7 +64,7 @@ def test_equally_good_models_are_rarely_called_different(recall, models, record_
         alarms = [
             any(r["kind"] == kind and r["verdict"] != "can't tell" for r in run) for run in runs
         ]
-        record_property(kind, np.mean(alarms))
+        record_property(kind, float(np.mean(alarms)))
         assert np.mean(alarms) <= 0.06
 
 

@@ -26,7 +26,7 @@ def results_of(contenders=None, **hits):
         columns[model, "rank"], columns[model, "seen"] = np.where(hit, 1, np.inf), np.zeros(size)
     outcomes = Outcomes(columns)
     rows = comparisons.compare(outcomes, 20, next(iter(hits)), contenders)
-    return Results(list(means.scores(outcomes, True, 20)), comparisons=list(rows))
+    return Results(list(means.scores(outcomes, True, False, 20)), comparisons=list(rows))
 
 
 def lead_of(contenders=None, **hits):

@@ -32,8 +32,9 @@ class Asker:
         if editor < 0:
             raise InputError(
                 f"{name!r} is not among the {everyone.catalogue.n_editors:,} editors that cleaning "
-                "kept. Check the spelling, lower clean.min_visits if they have few edits, or give "
-                "--wiki and --contact to read their edits from the wiki."
+                "kept. Check the spelling. `wikirecs export removed` says why an account was "
+                "removed, and clean.keep_editors keeps it. Or give --wiki and --contact to read "
+                "their edits from the wiki."
             )
         rows = np.arange(*everyone.by_editor.offsets[editor : editor + 2])
         return Asker(everyone.take(rows), editor, everyone, int(everyone.time.max()) + 1)

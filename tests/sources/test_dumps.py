@@ -168,20 +168,27 @@ def test_editors_and_sizes_in_a_full_export(tmp_path):
     ],
 )
 def test_moves_in_an_export_give_the_first_title(tmp_path, form):
-    def saved(number, size, summary):
-        rest = (
-            f'<parentid>{number - 1}</parentid><comment>{summary}</comment><text bytes="{size}"/>'
-        )
-        return revision(number, rest=rest)
+    def saved(number, checksum, summary):
+        return revision(number, rest=f"<comment>{summary}</comment><sha1>{checksum}</sha1>")
 
     revisions = [
-        saved(1, 5, "new"),
-        saved(2, 9, "copied from [[Other]] to [[C]]"),
-        saved(3, 9, form.format("First_name", "B")),
-        saved(4, 9, form.format("B", "C")),
+        saved(1, "a", "new"),
+        saved(2, "b", "moved a section from [[Other]] to [[C]]"),
+        saved(3, "b", form.format("First_name", "B")),
+        saved(4, "b", form.format("B", "C")),
     ]
     rows, _ = read(tmp_path, export(*revisions, title="C"))
     assert [row["former_page"] for row in rows] == [None, None, None, "First name"]
+
+
+def test_without_checksums_only_mediawikis_own_summary_is_a_move(tmp_path):
+    rests = [
+        "<minor/><comment>merging [[Other]] and [[C]]</comment>",
+        "<comment>moved text from [[Other]] to [[C]]</comment>",
+        "<minor/><comment>[[B]] moved to [[C]]</comment>",
+    ]
+    rows, _ = read(tmp_path, export(*(revision(1, rest=rest) for rest in rests), title="C"))
+    assert [row["former_page"] for row in rows] == [None, None, "B"]
 
 
 def test_old_schemas_tell_the_namespace_by_the_title(tmp_path):

@@ -26,7 +26,7 @@ def test_the_api_an_export_and_a_table_give_the_same_visits(wiki, tmp_path):  # 
     spreadsheet.write_csv(tmp_path / "edits.csv", table)
 
     def visits(source):
-        output = clean(lake, source, CleanSettings()).output
+        output = clean(lake, source, CleanSettings(), "basket").output
         assert output.facts["visits"] > 1000
         names = ["visits.parquet", "editors.parquet", "pages.parquet"]
         return [output.manifest.files[name] for name in names]

@@ -33,7 +33,10 @@ _RULES = {
     "tool": ("Tool-assisted edits and reverts", "Set source.kind=other to keep them."),
     "top_page": ("Pages with most editors", "Lower clean.drop_top_pages."),
     "burst": ("Later edits of a burst", ""),
-    "few_visits": ("Editors with too few visits", "Lower clean.min_visits, or use a longer log."),
+    "few_visits": (
+        "Editors with too few visits",
+        "Lower clean.min_visits, end bursts sooner with clean.burst_hours, or use a longer log.",
+    ),
     "many_visits": ("Editors with too many visits", "Raise clean.max_visits."),
 }
 _EDITORS = pa.schema({"id": pa.string(), "name": pa.string()})

@@ -19,9 +19,12 @@ _ID_COLUMN = r"(?i:(^|[\W_]|user|item|page|movie|product)(id|asin|sku|isbn))\b|[
 _NAME_COLUMN = r"(?i)name|text"
 
 # What an id looks like, and the share of a column that must. Where the header says `id`, any word
-# with a digit will do. Under `user` or `item` it takes a number, a hash, a UUID or an ASIN.
+# with a digit will do. Under `user` or `item` it takes a number or `u7`, a hash or an ASIN.
 _LOOSE = r"^(\S*\d\S*|\S{16,})$", 0.5
-_STRICT = r"^(-?\d+(\.0)?|(0x)?[\da-fA-F-]{8,}|[A-Z_-]*\d[\dA-Z_-]{3,}|[\dA-Z]{10,})$", 0.9
+_STRICT = (
+    r"^([A-Za-z_-]{0,9}\d+(\.0)?|(0x)?[\da-fA-F-]{8,}|[A-Z_-]*\d[\dA-Z_-]{3,}|[\dA-Z]{10,})$",
+    0.9,
+)
 
 
 def is_missing(column: pa.Array) -> pa.Array:

@@ -136,6 +136,11 @@ def _identify(table: Table, reading: Reading) -> dict[str, int]:
     if (theirs.get("editor"), theirs.get("page_id")) == ("user", "item"):
         found = {"editor_id": found.pop("editor")} | found
     log.info("Reading %s.", ", ".join(f"{ours} from {names[at]!r}" for ours, at in found.items()))
+    if reading.wiki and settings.kind == "auto" and not {"revision", "namespace"} & {*found}:
+        log.info(
+            "These names suggest a wiki, where consecutive rows for one page are one visit however "
+            "far apart they are. For another kind of log, set source.kind=other."
+        )
     further = {}
     for place, name in enumerate(names):
         if name.strip() and place not in found.values():

@@ -30,7 +30,7 @@ _WANTED = {
     "siteinfo": {"base"},
     "namespaces": {"namespace"},
     "page": {"title", "ns", "id"},
-    "revision": {"id", "parentid", "timestamp", "comment"},
+    "revision": {"id", "parentid", "timestamp", "comment", "sha1"},
     "contributor": {"username", "id", "ip"},
 }
 # In any language, the summary of a move links to the old title and then to the new one.
@@ -78,6 +78,8 @@ class _Export:
         self.sizes: dict[str, int] = {}
         # For each title that the current page was moved to, the title that it started with.
         self.origins: dict[str, str] = {}
+        # The checksum of the text of the current page's latest revision.
+        self.checksum = ""
         self.rows: list[tuple[Any, ...]] = []
 
     def feed(self, block: bytes) -> pa.RecordBatch:
@@ -113,7 +115,7 @@ class _Export:
             if name == "revision":
                 self.seen["contributor"] = {}
             elif name == "page":
-                self.sizes, self.origins = {"0": 0}, {}
+                self.sizes, self.origins, self.checksum = {"0": 0}, {}, ""
         elif parent == "revision" and name in ("minor", "text"):
             self.seen[parent][name] = attributes.get("bytes", "")
         elif not parent and name != "mediawiki":
@@ -154,7 +156,7 @@ class _Export:
             editor.get("username") or editor.get("ip") or None,
             page["id"],
             title,
-            None if change else self._first_title(title, revision.get("comment", "")),
+            self._first_title(title, revision) if self._is_null_edit(revision, change) else None,
             to_time(datetime.fromisoformat(revision["timestamp"])),
             int(revision["id"]) if "id" in revision else None,
             int(page["ns"]) if "ns" in page else (self.namespaces or _CANONICAL).get(prefix, 0),
@@ -163,9 +165,17 @@ class _Export:
             revision.get("comment") or None,
         )
 
-    def _first_title(self, title: str, summary: str) -> str | None:
+    def _is_null_edit(self, revision: dict[str, str], change: int | None) -> bool:
+        """Whether the text stayed the same, as it does in a move."""
+        before, self.checksum = self.checksum, revision.get("sha1", "")
+        if self.checksum:
+            return self.checksum == before
+        # Old exports have no checksums, so only MediaWiki's own words will do.
+        return not change and "minor" in revision and "moved " in revision.get("comment", "")
+
+    def _first_title(self, title: str, revision: dict[str, str]) -> str | None:
         """The page's first title, if this revision records a move to its present one."""
-        if not (move := _MOVE.match(summary)):
+        if not (move := _MOVE.match(revision.get("comment", ""))):
             return None
         old, new = (name.replace("_", " ") for name in move.groups())
         self.origins[new] = self.origins.get(old, old)
