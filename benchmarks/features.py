@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pyarrow.parquet as pq
 
 from benchmarks.measuring import Measured, add_log_options, log_of, measure, warm_up, wikirecs
-from flows.terminal import columns
+from flows.cli.terminal import columns
 
 MODELS = ["recent", "bm25", "bm25_filtered"]
 IN_PYTHON = f"import sys, wikirecs; wikirecs.evaluate(sys.argv[1], {MODELS})"

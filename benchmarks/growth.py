@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import EIGHT, simulated, warm_up, wikirecs
-from flows.terminal import columns
-from wikirecs.simulator import STUDY_EDITS
+from flows.cli.terminal import columns
+from wikirecs.sources.simulator import STUDY_EDITS
 
 MODELS = {
     "simple models": ["fit", "--models", "popularity,recent,frequent"],

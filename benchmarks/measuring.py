@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wikirecs.scoring.comparisons import BASELINES
-from wikirecs.simulator import STUDY_EDITS
+from wikirecs.sources.simulator import STUDY_EDITS
 
 EIGHT = ["--models", ",".join(BASELINES)]
 

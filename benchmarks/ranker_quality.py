@@ -13,18 +13,18 @@ from functools import cache
 from pathlib import Path
 
 from pipeline_config.loading import read_config
-from wikirecs.answers import Answers
-from wikirecs.evaluation import evaluate, prepare
-from wikirecs.lineup import Model, combine
+from wikirecs.api import evaluate, prepare
+from wikirecs.data.predictions import Predictions
+from wikirecs.evaluation.fit_and_rank import fit_and_rank
+from wikirecs.evaluation.models import Model, combine
+from wikirecs.evaluation.tuning import Choice, TuneSettings, search
 from wikirecs.metrics import METRICS
-from wikirecs.ragged import Array
-from wikirecs.ranking import answer
 from wikirecs.recommenders import RECOMMENDERS
+from wikirecs.runtime.ragged import Array
 from wikirecs.scoring.comparisons import BASELINES
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.outcomes import Fold, Outcomes
 from wikirecs.splits.split import Split
-from wikirecs.tuning import Choice, TuneSettings, search
 
 K = 20
 CUTS = {"dev_start": "2013-06-01", "test_start": "2013-10-01"}
@@ -33,17 +33,14 @@ SIGNALS = ("decay", "titles_filtered", "walk_filtered", "transitions_filtered", 
 CELLS = [("", "all"), ("", "resurfacing"), ("", "discovery"), ("_filtered", "discovery")]
 
 # A contender's answers on each fold.
-Entry = list[Answers]
+Entry = list[Predictions]
 
 
 @cache
 def run(splits: tuple[Split, ...], name: str, settings: str) -> dict[str, Entry]:
     """The plain and the filtered contender of a model, by the endings of their names."""
-    folds = []
-    for split in splits:
-        model = Model(name, name, json.loads(settings)).create()
-        model.fit(split.fit)
-        folds.append(answer(model, split, K, ["plain", "filtered"]))
+    model = Model(name, name, json.loads(settings))
+    folds = [fit_and_rank(model, ["plain", "filtered"], split, K) for split in splits]
     return {"": [f["plain"] for f in folds], "_filtered": [f["filtered"] for f in folds]}
 
 
@@ -126,7 +123,7 @@ def newcomers(path: Path, test: bool) -> None:
 
 def tgbl_wiki(path: Path, test: bool) -> None:
     evaluation = evaluate(path, **read_config("tgbl-wiki"), test=test)
-    chosen = evaluation.method.score
+    chosen = evaluation.settings.score
     outcomes = Outcomes.of(evaluation.folds[0], chosen.average)
     sample, measure = outcomes.sample, METRICS["mrr"].measure
     mrr = {name: measure(outcomes.hits(name, chosen.k)) for name in outcomes.models()}

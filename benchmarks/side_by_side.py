@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.measuring import EIGHT, add_log_options, log_of, measure, warm_up, wikirecs
-from flows.terminal import columns
+from flows.cli.terminal import columns
 
 
 def peer_stage(step: dict[str, Any]) -> str:

@@ -47,6 +47,8 @@ class Lake:
     root: Path
     # The live run that uses the lake through this object. What it touches is safe from removal.
     run: str | None = None
+    # The stages whose outputs are made again even if they are stored, to compare the two.
+    forced: frozenset[str] = frozenset()
 
     @staticmethod
     def open(path: Path | str, create: bool = True) -> "Lake":
@@ -88,16 +90,16 @@ class Lake:
         with self.lock(key):
             return self._checked(key)
 
-    def build(self, recipe: Recipe, make: Make, force: bool = False) -> Built:
+    def build(self, recipe: Recipe, make: Make) -> Built:
         """The recipe's output, made only if the lake lacks it.
 
-        With `force` it is made anyway, and compared with the stored one, which stays as it is.
+        A forced stage's is made anyway, and compared with the stored one, which stays as it is.
         """
         key, started = f"{recipe.stage}/{recipe.version}", time.perf_counter()
         with self.lock(key):
             was_there = (self.root / key).exists()
             stored = self._checked(key)
-            if stored and not force:
+            if stored and recipe.stage not in self.forced:
                 return Built(stored, True, time.perf_counter() - started)
             with self._work_folder(key) as folder:
                 fresh = _made(recipe, make, folder)

@@ -1,5 +1,5 @@
 """`python -m flows` is the `wikirecs` command."""
 
-from flows.cli import program
+from flows.cli.app import program
 
 program()

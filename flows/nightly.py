@@ -1,90 +1,78 @@
-"""The nightly run: fetch what is new, score test, keep watch, and tidy up."""
+"""The nightly flow: fetch what is new, score test, raise alarms, and remove old outputs.
 
-import logging
+The checks themselves are `alarms`, in `wikirecs/evaluation/monitoring.py`.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from data_lake import removal, runs
-from flows import pipeline
-from flows.job import Job
-from flows.run import Pending, Run
+from flows.pipeline import (
+    audit_all,
+    choose_models,
+    get_snapshots,
+    make_lists,
+    score_lists,
+    write_report,
+)
+from flows.runtime.flow import DEFAULTS, LakeFolder, StillRunning, flow, run_flow
+from flows.runtime.nights import Night, earlier_nights, remove_old_nights
+from flows.runtime.plan import Plan, plan_for
+from flows.runtime.result import RunResult
+from flows.runtime.run import Run
+from pipeline_config.experiment import Experiment
 from pipeline_config.loading import experiment_of
-from tasks.code import is_current
+from tasks.score import Scores
 from tasks.watch import watch
 from wikirecs.errors import InputError
-from wikirecs.scoring.means import PRIMARY
-from wikirecs.scoring.results import Results
-from wikirecs.watch import REFERENCE, USUAL_SPAN, alarms
-
-log = logging.getLogger("wikirecs.nightly")
+from wikirecs.evaluation.monitoring import REFERENCE, USUAL_SPAN, NightStats, alarms
 
 
-class StillRunning(InputError):
-    """Another nightly run is using the lake."""
+@flow(name="wikirecs-nightly")
+def nightly(settings: Experiment = DEFAULTS, lake: LakeFolder = "") -> RunResult:
+    """Fetch what is new, score test, and fail if the data or a model looks broken."""
+    return run_flow(as_nightly(plan_for("nightly", settings, lake)), run_night)
 
 
-def as_nightly(job: Job) -> Job:
-    """On test, with periods that slide, and with the model that others are watched against."""
-    experiment = job.experiment
-    if not experiment.is_live or experiment.snapshot or experiment.inputs:
+def run_night(run: Run) -> None:
+    """The pipeline's stages, with the alarms between scoring and the report."""
+    settings = run.plan.settings
+    with run.lake.lock("nightly", wait=False) as alone:
+        if not alone:
+            raise StillRunning("Another nightly run is still using this lake. Let it finish.")
+        snapshots = get_snapshots(run)
+        models = choose_models(run, snapshots)
+        scores = score_lists(run, snapshots, models, make_lists(run, snapshots, models))
+        earlier = [Night.of(record).reading for record in earlier_nights(run)]
+        tonight = measure(run, scores, earlier)
+        raised = alarms(tonight, earlier, settings.nightly, crawled=bool(settings.crawl.wiki))
+        # The record keeps the night's scores even so, and the run fails once it is written.
+        run.record.error = " ".join(raised)
+        run.record.notes = Night.scored(settings, tonight, scores.results).as_json()
+        write_report(run, scores, audit_all(run, snapshots, models))
+        run.finish()
+        remove_old_nights(run)
+
+
+def measure(run: Run, scores: Scores, earlier: Sequence[NightStats]) -> NightStats:
+    """The statistics of the newest day, given those of the nights before."""
+    marks = [] if run.plan.settings.crawl.wiki else [n.newest for n in earlier[-USUAL_SPAN:]]
+    return watch(run.lake, scores, marks).facts
+
+
+def as_nightly(plan: Plan) -> Plan:
+    """The plan on test, with periods that slide, and with the model that others are compared to."""
+    settings = plan.settings
+    if not settings.is_live or settings.snapshot or settings.inputs:
         raise InputError(
             "The nightly run needs a source that grows. Give `serve` or `nightly` --edits FOLDER, "
             "or --wiki HOST with --contact EMAIL."
         )
     fixed = {"test": True, "name": "", "lists": [], "split": {"dev_start": "", "test_start": ""}}
-    if experiment.models:
-        fixed["models"] = list(dict.fromkeys([*experiment.models, REFERENCE]))
-    experiment = experiment_of(experiment.changes(), fixed)
-    if experiment.split.protocol not in ("time", "window"):
+    if settings.models:
+        fixed["models"] = list(dict.fromkeys([*settings.models, REFERENCE]))
+    settings = experiment_of(settings.changes(), fixed)
+    if settings.split.protocol not in ("time", "window"):
         raise InputError("The nightly run needs periods to slide. Set split.protocol=time.")
-    if absent := set(experiment.nightly.watch) - set(experiment.lineup().contenders):
+    if absent := set(settings.nightly.watch) - set(settings.model_set().contenders):
         raise InputError(f"nightly.watch names {min(absent)}, which is not among the models.")
-    return replace(job, experiment=experiment, refresh=True, base=None)
-
-
-def nightly(run: Run) -> None:
-    settings = run.job.experiment
-    with run.lake.lock("nightly", wait=False) as alone:
-        if not alone:
-            raise StillRunning("Another nightly run is still using this lake. Let it finish.")
-        snapshots = pipeline.freeze(run)
-        lineup = pipeline.lineup_for(run, snapshots)
-        ranked = pipeline.fit_and_rank(run, snapshots, lineup)
-        scores = run.result(pipeline.score_lists(run, snapshots, lineup, ranked))
-        earlier = [night.notes["reading"] for night in pipeline.earlier_nights(run)]
-        reading = take_reading(run, scores, earlier)
-
-        raised = alarms(reading, earlier, settings.nightly, crawled=bool(settings.crawl.wiki))
-        # The record keeps the night's scores even so, and the run fails once it is written.
-        run.record.error = " ".join(raised)
-        headline = [
-            {name: row[name] for name in ("model", "subset", "value")}
-            for row in Results.load(scores.output.path).scores
-            if row["metric"] == PRIMARY[row["subset"]]
-        ]
-        run.record.notes = {"series": settings.series, "reading": reading, "headline": headline}
-        pipeline.write_report(run, scores, pipeline.audit_all(run, snapshots, lineup))
-        run.finish()
-        _retain(run)
-
-
-def take_reading(run: Run, scores: Pending, earlier: list[dict[str, Any]]) -> dict[str, Any]:
-    """`earlier` are the readings of the nights before."""
-    crawled = run.job.experiment.crawl.wiki
-    marks = [] if crawled else [night["newest"] for night in earlier[-USUAL_SPAN:]]
-    return dict(run.result(run.submit(watch, scores, marks)).output.facts)
-
-
-def _retain(run: Run) -> None:
-    """Remove what only older nights used. Tonight's outputs are safe, as this run is live."""
-    history = runs.history(run.lake)
-    nights = [record for record in history if "series" in record.notes]
-    old = {
-        record.id for record in nights[: max(len(nights) + 1 - run.job.experiment.nightly.keep, 0)]
-    }
-    needed = {key for record in history if record.id not in old for key in record.outputs()}
-    expired = {key for record in history if record.id in old for key in record.outputs()} - needed
-    doomed = [o for o in removal.plan(run.lake, is_current).removable if o.key in expired]
-    if removed := [output for output in doomed if run.lake.remove(output.key)]:
-        size = sum(output.size for output in removed) / 1e6
-        log.info("Removed %d outputs of older nights (%.1f MB).", len(removed), size)
+    return replace(plan, settings=settings, refresh=True)

@@ -1,208 +1,163 @@
-"""The stage graph.
+"""The pipeline flow, and the stage graph that every run follows.
 
 crawl | import → clean → split → fit → rank → score → report
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from data_lake import runs
-from data_lake.lake import Built
-from flows.run import Pending, Run
-from tasks.audit import audit
-from tasks.clean import clean
+from flows.runtime.flow import DEFAULTS, LakeFolder, Refresh, flow, run_flow
+from flows.runtime.nights import nightly_scores
+from flows.runtime.plan import plan_for
+from flows.runtime.result import RunResult
+from flows.runtime.run import Run
+from pipeline_config.experiment import Experiment
+from tasks.audit import Audit, audit_model, audit_split
+from tasks.clean import CleanedLog, clean
 from tasks.crawl import crawl
-from tasks.fit import can_save, fit
+from tasks.fit import fit
 from tasks.import_files import import_files
-from tasks.lists import lists
-from tasks.rank import Request, rank
-from tasks.recrawl import recrawl
+from tasks.lists import import_lists
+from tasks.rank import ListRequest, RankedLists, rank
 from tasks.report import report
-from tasks.reuse import reuse
-from tasks.score import score
+from tasks.reuse import reuse_edits, reuse_snapshots, reuse_visits
+from tasks.score import Scores, Shard, score
 from tasks.simulate import simulate
-from tasks.source import SOURCE_STAGES, Source
-from tasks.split import split
-from wikirecs.errors import InputError
-from wikirecs.lineup import Lineup
-from wikirecs.outside_lists import require_one_fold
+from tasks.split import StoredSnapshot, split
+from tasks.support.source import Source
+from tasks.support.task import Future
+from wikirecs.evaluation.models import ModelSet
+from wikirecs.evaluation.outside_lists import require_one_fold
 from wikirecs.scoring.comparisons import reference_among
-from wikirecs.scoring.results import Row
-from wikirecs.settings import Settings
 
 
-def pipeline(run: Run) -> None:
-    """Every stage, or every stage up to the one that the job names."""
-    snapshots = freeze(run)
-    if run.job.reaches("fit"):
-        lineup = lineup_for(run, snapshots)
-        ranked = fit_and_rank(run, snapshots, lineup)
-        if run.job.reaches("score"):
-            scores = score_lists(run, snapshots, lineup, ranked)
-            if run.job.reaches("report"):
-                write_report(run, scores, audit_all(run, snapshots, lineup))
+@flow(name="wikirecs-run")
+def pipeline(
+    settings: Experiment = DEFAULTS, refresh: Refresh = False, lake: LakeFolder = ""
+) -> RunResult:
+    """From edits to a scored table and a report."""
+    command = "demo" if settings.is_simulated else "run"
+    return run_flow(plan_for(command, settings, lake, refresh=refresh), run_stages)
 
 
-def freeze(run: Run) -> list[Built]:
-    """The snapshot of each fold, unless the job stops before that."""
-    job, settings = run.job, run.job.experiment
-    if settings.snapshot:
-        keys = runs.resolve(run.lake, settings.snapshot, "split")
-        snapshots = run.result(run.submit(reuse, keys))
-        _require_as_made(settings.clean, "clean", snapshots[0].output.facts["log"])
-        _require_as_made(settings.split, "split", snapshots[0].output.manifest.settings)
-    elif job.reaches("fit") and (kept := _kept(run, "split", also=("clean", "split"))):
-        assert job.base
-        earlier = [step for step in job.base.stages if step["stage"] in (*SOURCE_STAGES, "clean")]
-        run.record.stages += [
-            step | {"cached": True, "seconds": 0, "reason": ""} for step in earlier
-        ]
-        snapshots = run.result(run.submit(reuse, kept))
-    elif (visits := _visits(run)) and job.reaches("split"):
-        folds = [
-            run.submit(split, visits, settings.split, fold, job.forces("split"), spread=True)
-            for fold in range(settings.split.n_folds)
-        ]
-        snapshots = [run.result(fold) for fold in folds]
-    else:
-        return []
-    if settings.name:
-        runs.give_name(run.lake, settings.name, [snapshot.output for snapshot in snapshots])
-    return list(snapshots)
+def run_stages(run: Run) -> None:
+    """Every stage, up to the last that the plan names."""
+    reaches = run.plan.reaches
+    if not reaches("split"):
+        (get_visits if reaches("clean") else get_edits)(run)
+        return
+    snapshots = get_snapshots(run)
+    if not reaches("fit"):
+        return
+    models = choose_models(run, snapshots)
+    ranked = make_lists(run, snapshots, models)
+    if not reaches("score"):
+        return
+    scores = score_lists(run, snapshots, models, ranked)
+    if reaches("report"):
+        write_report(run, scores, audit_all(run, snapshots, models))
 
 
-def _visits(run: Run) -> Pending:
-    job, settings = run.job, run.job.experiment
-    named = [key for version in settings.inputs for key in runs.resolve(run.lake, version)]
-    stages = {key.partition("/")[0] for key in named}
-    if stages == {"clean"} and len(named) == 1:
-        (visits,) = run.result(run.submit(reuse, named))
-        _require_as_made(settings.clean, "clean", visits.output.facts)
-        ties = {"ties": visits.output.facts.get("ties", "file")}
-        _require_as_made(settings.split, "split", {"split": settings.split.model_dump() | ties})
-        return visits
-    if not stages <= set(SOURCE_STAGES):
-        raise InputError("--input takes versions of imports, of a crawl, or one version of visits.")
-    stored = named or _kept(run, *SOURCE_STAGES)
-    source = run.submit(Source.stored, stored) if stored else _edits(run)
-    if not job.reaches("clean"):
-        return None
-    return run.result(
-        run.submit(clean, source, settings.clean, settings.split.ties, job.forces("clean"))
-    )
-
-
-def _edits(run: Run) -> Pending:
-    job, settings, force = run.job, run.job.experiment, run.job.forces("crawl")
+def get_edits(run: Run) -> Source:
+    """Stored edits, or else those of the files, the wiki or the simulator."""
+    lake, settings, start = run.lake, run.plan.settings, run.plan.start
+    if start.edits and (stored := reuse_edits(lake, start.edits, start.required)):
+        return stored
     if not settings.is_live:
-        return run.submit(simulate, settings.simulator, force)
-    base = ()
+        return simulate(lake, settings.simulator)
+    files = Source(())
     if settings.source.given:
-        imported = run.submit(import_files, settings.source, settings.crawl.contact, force)
-        if not settings.crawl.wiki:
-            return imported
-        base = run.result(imported).parts
-    task = recrawl if force else crawl
+        files = import_files(lake, settings.source, settings.crawl.contact)
+    if not settings.crawl.wiki:
+        return files
     cap, keep = settings.clean.max_visits, settings.clean.keep_editors
-    return run.submit(task, settings.crawl, cap, job.refresh, base, keep)
+    return crawl(lake, settings.crawl, cap, run.plan.refresh, files.parts, keep)
 
 
-def _require_as_made(asked: Settings, table: str, made: Mapping[str, Any]) -> None:
-    """A stored starting point can't follow other settings, and must not seem to."""
-    for name in sorted(asked.model_fields_set):
-        if getattr(asked, name) != (then := made[table].get(name)):
-            raise InputError(
-                f"What this run starts from was made with {table}.{name} = {then!r}. Leave that "
-                "setting out, or start from the edits with --edits or --wiki."
-            )
+def get_visits(run: Run) -> CleanedLog:
+    """Stored visits, or else the cleaned edits."""
+    settings = run.plan.settings
+    if run.plan.start.visits:
+        return reuse_visits(run.lake, run.plan.start.visits)
+    return clean(run.lake, get_edits(run), settings.clean, settings.split.ties)
 
 
-def _kept(run: Run, *stages: str, also: tuple[str, ...] = ()) -> list[str]:
-    """The base run's outputs, if they still apply and all are sound."""
-    keys = run.job.kept(*stages, also=also)
-    outputs = [run.lake.get(key) for key in keys]
-    # A crawl only selects from its inputs, which hold the edits.
-    crawls = [output for output in outputs if output and output.manifest.stage == "crawl"]
-    outputs += [run.lake.get(part["key"]) for c in crawls for part in c.manifest.inputs.values()]
-    return keys if all(outputs) else []
+def get_snapshots(run: Run) -> list[StoredSnapshot]:
+    """Each fold's stored snapshot, or else a new split of the visits."""
+    lake, settings, start = run.lake, run.plan.settings, run.plan.start
+    if snapshots := start.snapshots and reuse_snapshots(lake, start.snapshots, start.required):
+        run.record.stages[:0] = start.earlier_steps
+    else:
+        visits, folds = get_visits(run), range(settings.split.n_folds)
+        futures = [split.submit(lake, visits, settings.split, fold) for fold in folds]
+        snapshots = [future.result() for future in futures]
+    if settings.name:
+        runs.give_name(lake, settings.name, [snapshot.output for snapshot in snapshots])
+    return snapshots
 
 
-def lineup_for(run: Run, snapshots: Sequence[Built]) -> Lineup:
-    settings = run.job.experiment
-    lineup = settings.lineup(snapshots[0].output.facts["ordered"])
+def choose_models(run: Run, snapshots: Sequence[StoredSnapshot]) -> ModelSet:
+    """The models to fit. What would fail at scoring is refused now."""
+    settings = run.plan.settings
+    models = settings.model_set(snapshots[0].facts.ordered)
     if settings.lists:
         require_one_fold(len(snapshots))
     else:
-        reference_among(list(lineup.contenders), settings.score.reference)
-    return lineup
+        reference_among(list(models.contenders), settings.score.reference)
+    return models
 
 
-def fit_and_rank(run: Run, snapshots: Sequence[Built], lineup: Lineup) -> dict[str, Pending]:
-    settings, force, ranked = run.job.experiment, run.job.forces("fit"), {}
+def make_lists(
+    run: Run, snapshots: Sequence[StoredSnapshot], models: ModelSet
+) -> dict[Shard, Future[RankedLists]]:
+    """Fit each model on each fold, and rank. A cluster divides a saved model's queries."""
+    lake, settings, ranked = run.lake, run.plan.settings, {}
     for fold, snapshot in enumerate(snapshots):
-        for name, model in lineup.models.items():
-            stored, shards = None, 1
-            if can_save(model):
-                stored = run.submit(
-                    fit, snapshot, settings.on, model, force, label=name, spread=True
-                )
+        for name, model in models.models.items():
+            fitted, shards = None, 1
+            if model.can_save():
+                fitted = fit.labelled(name).submit(lake, snapshot, settings.on, model).as_input
                 shards = settings.cluster.shards if settings.cluster.address else 1
             for shard in range(shards):
-                request = Request(
-                    settings.on, settings.score.k, lineup.variants(name), shard, shards
-                )
-                ranked[f"{name}/{fold}/{shard}"] = run.submit(
-                    rank, snapshot, model, stored, request, force, label=name, spread=True
-                )
+                variants = models.variants(name)
+                request = ListRequest(settings.on, settings.score.k, variants, shard, shards)
+                lists = rank.labelled(name).submit(lake, snapshot, model, fitted, request)
+                ranked[Shard(name, fold, shard)] = lists
     return ranked
 
 
 def score_lists(
-    run: Run, snapshots: Sequence[Built], lineup: Lineup, ranked: dict[str, Pending]
-) -> Pending:
-    settings, force = run.job.experiment, run.job.forces("score")
-    outside = [
-        run.submit(lists, snapshots[0], settings.on, settings.score.k, file)
-        for file in settings.lists
+    run: Run,
+    snapshots: Sequence[StoredSnapshot],
+    models: ModelSet,
+    ranked: Mapping[Shard, Future[RankedLists]],
+) -> Scores:
+    """Score the models' lists, and those from any files."""
+    lake, settings = run.lake, run.plan.settings
+    files = [
+        import_lists(lake, snapshots[0], settings.on, settings.score.k, f) for f in settings.lists
     ]
-    return run.submit(score, snapshots, settings.on, lineup, ranked, outside, settings.score, force)
+    lists = {shard: future.as_input for shard, future in ranked.items()}
+    return score(lake, snapshots, settings.on, models, lists, files, settings.score)
 
 
-def audit_all(run: Run, snapshots: Sequence[Built], lineup: Lineup) -> list[Pending]:
-    """Every fold's split, and each model on the first fold."""
-    settings = run.job.experiment
+def audit_all(run: Run, snapshots: Sequence[StoredSnapshot], models: ModelSet) -> list[Audit]:
+    """If asked, audit every fold's split, and each model on the first fold."""
+    lake, settings = run.lake, run.plan.settings
     if not settings.audit:
         return []
-    asked = settings.on, settings.score.k
-    return [run.submit(audit, snapshot, *asked, spread=True) for snapshot in snapshots] + [
-        run.submit(
-            audit, snapshots[0], *asked, model, lineup.variants(name), label=name, spread=True
-        )
-        for name, model in lineup.models.items()
-    ]
+    futures = [audit_split.submit(lake, snapshot, settings.on) for snapshot in snapshots]
+    for name, model in models.models.items():
+        k, variants = settings.score.k, models.variants(name)
+        audit = audit_model.labelled(name)
+        futures.append(audit.submit(lake, snapshots[0], settings.on, k, model, variants))
+    return [future.result() for future in futures]
 
 
-def write_report(run: Run, scores: Pending, audits: Sequence[Pending]) -> None:
-    base = run.job.base if run.job.kind == "report" else None
-    alarm = run.record.error or (base.error if base and base.notes else "")
-    findings = (row for done in audits for row in run.result(done).output.facts["findings"])
+def write_report(run: Run, scores: Scores, audits: Sequence[Audit]) -> None:
+    """Write the report. A failed audit fails the run, once the report is written."""
+    settings, alarm = run.plan.settings, run.record.error or run.plan.alarm
+    findings = (row for audit in audits for row in audit.facts.findings)
     if leaky := dict.fromkeys(row["subject"] for row in findings if row["faults"]):
         run.record.error = f"{run.record.error} The audit failed for {', '.join(leaky)}.".strip()
-    run.submit(
-        report, scores, audits, _nights(run), alarm, run.job.experiment, run.job.forces("report")
-    )
-
-
-def earlier_nights(run: Run) -> list[runs.Record]:
-    """The nightly runs that scored the same source in the same way, oldest first."""
-    series = run.job.experiment.series
-    return [record for record in runs.history(run.lake) if record.notes.get("series") == series]
-
-
-def _nights(run: Run) -> list[Row]:
-    """The scores of each night so far. A night that ran twice counts once."""
-    notes = [
-        record.notes for record in [*earlier_nights(run), run.record] if "series" in record.notes
-    ]
-    by_night = {note["reading"]["end"]: note["headline"] for note in notes}
-    return [row | {"night": night} for night, rows in sorted(by_night.items()) for row in rows]
+    report(run.lake, scores, audits, nightly_scores(run), alarm, settings)

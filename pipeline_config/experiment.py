@@ -4,13 +4,13 @@ from typing import Any
 
 from pydantic import Field
 
-from wikirecs.method import Method
+from wikirecs.evaluation.monitoring import NightlySettings
+from wikirecs.evaluation.settings import EvaluationSettings
+from wikirecs.evaluation.tuning import TuneSettings
 from wikirecs.settings import Settings, table
-from wikirecs.simulator import SimulatorSettings
 from wikirecs.sources.api.settings import CrawlSettings
 from wikirecs.sources.settings import SourceSettings
-from wikirecs.tuning import TuneSettings
-from wikirecs.watch import NightlySettings
+from wikirecs.sources.simulator import SimulatorSettings
 
 
 class ClusterSettings(Settings):
@@ -22,7 +22,7 @@ class ClusterSettings(Settings):
     shards: int = Field(2, ge=1, description="Into how many tasks a model's queries are divided.")
 
 
-class Origin(Settings):
+class SourceChoice(Settings):
     """Where the edits come from."""
 
     source: SourceSettings = table(SourceSettings, "source")
@@ -35,7 +35,7 @@ class Origin(Settings):
     )
 
 
-class Experiment(Method, Origin):
+class Experiment(EvaluationSettings, SourceChoice):
     """Where the edits come from, and what is done with them."""
 
     name: str = Field(

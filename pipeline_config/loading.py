@@ -56,6 +56,50 @@ def read_assignments(assignments: Sequence[str]) -> Values:
     return values
 
 
+def typed_settings(
+    assignments: Sequence[str],
+    *,
+    edits: Sequence[str] = (),
+    wiki: str = "",
+    contact: str = "",
+    models: str = "",
+    **others: Any,
+) -> Values:
+    """The settings that a command's options or a stage's form give. An empty one gives nothing.
+
+    >>> typed_settings(["score.k=5"], models="recent, bm25", snapshot="")
+    {'models': ['recent', 'bm25'], 'score': {'k': 5}}
+    """
+
+    def given(**values: Any) -> Values:
+        return {name: value for name, value in values.items() if value or value is False}
+
+    if sum(map(bool, (others.get("snapshot"), others.get("inputs"), edits or wiki))) > 1:
+        raise InputError("Start from one place: a source, --snapshot or --input.")
+    crawl, source = given(wiki=wiki, contact=contact), given(edits=list(edits))
+    options = given(crawl=crawl, source=source, models=comma_list(models), **others)
+    return merged(options, read_assignments(assignments))
+
+
+def names_source(values: Values) -> bool:
+    """Whether these settings say where the edits come from."""
+    given = flattened(values)
+    return any(given.get(name) for name in flattened(NO_SOURCE))
+
+
+def flattened(values: Values) -> Values:
+    """Nested settings by dotted name.
+
+    >>> flattened({"score": {"k": 5}, "test": True})
+    {'score.k': 5, 'test': True}
+    """
+    flat: Values = {}
+    for name, value in values.items():
+        inner = flattened(value) if isinstance(value, dict) else {"": value}
+        flat |= {f"{name}.{key}".removesuffix("."): item for key, item in inner.items()}
+    return flat
+
+
 def comma_list(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
@@ -86,7 +130,7 @@ def with_models(earlier: Values, models: list[str]) -> Values:
 def experiment_of(*layers: Mapping[str, Any]) -> Experiment:
     """Checked in full, so that a mistake is found before any work starts."""
     experiment = validated(Experiment, anchored(merged(*layers), Path.cwd()))
-    experiment.lineup()
+    experiment.model_set()
     return experiment
 
 

@@ -1,39 +1,63 @@
-"""Audit: looking for leaks in a snapshot, or in a model on it."""
+"""The audit stage: snapshot → findings about leaks."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from data_lake.lake import Built, Lake
-from data_lake.outputs import Recipe
-from tasks.code import code_of
-from tasks.fit import describe
-from tasks.split import open_split
-from wikirecs import audit as auditing
-from wikirecs.lineup import Model
-from wikirecs.ranking import Variant
+from data_lake.lake import Lake
+from tasks.split import StoredSnapshot
+from tasks.support.code_versions import code_of, code_of_model, settings_of_model
+from tasks.support.outputs import StageOutput
+from tasks.support.task import task
+from wikirecs.data.summary import Summary
+from wikirecs.evaluation import audit as auditing
+from wikirecs.evaluation.models import Model, Variant
+from wikirecs.scoring.results import Row
 from wikirecs.splits.snapshot import SplitName
 
 
-def audit(
+class AuditFacts(Summary):
+    # subject, check, faults, queries
+    findings: list[Row]
+
+
+class Audit(StageOutput[AuditFacts], stage="audit"):
+    """The findings on one split or one model."""
+
+
+@task(name="audit", retries=1, distributed=True)
+def audit_split(lake: Lake, snapshot: StoredSnapshot, on: SplitName) -> Audit:
+    """Check that nothing that models are given reveals a target or the future."""
+
+    def make(_folder: Path) -> AuditFacts:
+        return AuditFacts(findings=auditing.audit_split(snapshot.open(on)))
+
+    code = code_of(__name__, "tasks.split", auditing)
+    return Audit.build(
+        lake, make, settings={"on": on}, inputs={"snapshot": snapshot.output}, code=code
+    )
+
+
+@task(name="audit", retries=1, distributed=True)
+def audit_model(
     lake: Lake,
-    snapshot: Built,
+    snapshot: StoredSnapshot,
     on: SplitName,
     k: int,
-    model: Model | None = None,
-    variants: Sequence[Variant] = (),
-) -> Built:
-    """Without a model, the split itself is audited."""
-    model = model and model.pinned()
+    model: Model,
+    variants: Sequence[Variant],
+) -> Audit:
+    """Change the targets and the future, refit a model, and check that no list moves."""
+    model = model.pinned()
 
-    def make(_folder: Path) -> dict[str, Any]:
-        split = open_split(snapshot.output, on)
-        if model:
-            return {"findings": auditing.audit_model(model, variants, split, k)}
-        return {"findings": auditing.audit_split(split)}
+    def make(_folder: Path) -> AuditFacts:
+        return AuditFacts(findings=auditing.audit_model(model, variants, snapshot.open(on), k))
 
-    settings, code = describe(model) if model else ({}, {})
-    label = model.name if model else ""
-    settings |= {"on": on, "k": k, "name": label, "variants": variants}
-    code |= code_of(__name__, "tasks.split", auditing)
-    return lake.build(Recipe("audit", settings, {"snapshot": snapshot.output}, code, label), make)
+    asked = {"on": on, "k": k, "name": model.name, "variants": variants}
+    return Audit.build(
+        lake,
+        make,
+        settings=settings_of_model(model) | asked,
+        inputs={"snapshot": snapshot.output},
+        code=code_of(__name__, "tasks.split", auditing) | code_of_model(model.kind()),
+        label=model.name,
+    )

@@ -1,4 +1,4 @@
-"""The crawl stage: reuse a finished crawl, or fetch what the lake lacks and select from it."""
+"""The crawl stage: a wiki → edits."""
 
 import logging
 import time
@@ -6,21 +6,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+import pyarrow as pa
 
 from data_lake.files import digest
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Output, Recipe
-from tasks.holdings import CRAWL, Holdings
-from tasks.source import Source
-from wikirecs import parquet
-from wikirecs.clock import DAY, to_iso, to_time
+from tasks.support.crawl_store import CRAWL, CrawlStore
+from tasks.support.source import CrawlFacts, Source
+from tasks.support.task import task
+from wikirecs.evaluation import exports
+from wikirecs.io import parquet
+from wikirecs.runtime.clock import DAY, to_datetime, to_iso, to_time
 from wikirecs.sources.api.settings import CrawlSettings
 from wikirecs.sources.api.spans import Bounds
 
 log = logging.getLogger("wikirecs.crawl")
 
 
+@task(name="crawl", retries=2)
 def crawl(
     lake: Lake,
     settings: CrawlSettings,
@@ -50,26 +56,38 @@ def crawl(
         if not free:
             log.info("Another run is crawling %s into this lake. Waiting for it.", wiki)
     with lake.lock(lock):
-        holdings = Holdings(lake, wiki, digest(request), base)
-        end = holdings.settle_end(moment // DAY * DAY, refresh)
+        store = CrawlStore(lake, wiki, digest(request), base)
+        end = store.settle_end(moment // DAY * DAY, refresh)
         request["end"] = to_iso(end)
-        if finished := holdings.finished(request):
+        if finished := store.finished(request):
             output, parts = finished
-            return Source(parts, output, (Built(output, True, time.perf_counter() - started),))
+            step = Built(output, True, time.perf_counter() - started)
+            if CRAWL in lake.forced:
+                # Read the wiki again into a scratch lake, only to see whether it says the same.
+                with TemporaryDirectory() as scratch:
+                    empty, then = Lake.open(scratch), to_datetime(end)
+                    fresh = crawl.fn(empty, settings, max_visits, base=base, keep=keep, now=then)
+                    matched = _edits(fresh).equals(_edits(Source(parts, output)))
+                step = Built(output, False, time.perf_counter() - started, "forced", matched)
+            return Source(parts, output, (step,))
 
         # Only now, so that reusing a crawl doesn't pay for importing requests.
-        from tasks.fetch import fetch
+        from tasks.support.fetch import fetch
 
         bounds = Bounds.ending(end, settings)
-        tables, facts = fetch(holdings, settings, bounds, max_visits, keep, moment)
+        tables, facts = fetch(store, settings, bounds, max_visits, keep, moment)
 
         def make(folder: Path) -> dict[str, Any]:
             for name, table in tables.items():
                 parquet.write_table(folder / name, table)
             periods = {"dev_start": bounds.dev_start, "test_start": bounds.test_start}
-            return {**bounds.history._asdict(), **periods, **facts}
+            return CrawlFacts(**bounds.history._asdict(), **periods, **facts).as_json()
 
-        parts = holdings.parts(bounds.history)
+        parts = store.parts(bounds.history)
         inputs = {f"part {number}": part for number, part in enumerate(parts)}
         built = lake.build(Recipe(CRAWL, request, inputs, label=wiki), make)
     return Source(parts, built.output, (replace(built, seconds=time.perf_counter() - started),))
+
+
+def _edits(source: Source) -> pa.Table:
+    return pa.concat_tables(exports.edits(source.log)).sort_by("revision")

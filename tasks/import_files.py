@@ -1,4 +1,4 @@
-"""Import: each file of edits becomes one output, so that a new file costs only itself."""
+"""The import stage: files → edits. Each file is one output, so a new file costs only itself."""
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
@@ -12,21 +12,24 @@ import pyarrow.parquet as pq
 from data_lake.files import checksum, locked
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Output, Recipe
-from tasks.code import code_of
-from tasks.source import Source
-from wikirecs import edits, machine, progress
+from tasks.support.code_versions import code_of
+from tasks.support.source import Source
+from tasks.support.task import task
+from wikirecs.data import edits
+from wikirecs.data.summary import SourceSummary
 from wikirecs.errors import InputError
-from wikirecs.sources import READERS, compression, download, importing
+from wikirecs.io import compression
+from wikirecs.runtime import machine, progress
+from wikirecs.sources import READERS, download, importing
 from wikirecs.sources.listing import list_files
 from wikirecs.sources.settings import DumpSettings, SourceSettings
 
 log = logging.getLogger("wikirecs.import")
 
 
-def import_files(
-    lake: Lake, settings: SourceSettings, contact: str = "", force: bool = False
-) -> Source:
-    """`contact` goes with the requests, if there are dumps to download."""
+@task(name="import", retries=2)
+def import_files(lake: Lake, settings: SourceSettings, contact: str = "") -> Source:
+    """Import files of edits, after downloading any dumps. `contact` goes with those requests."""
     files = list_files([*_downloaded(settings.dump, contact), *settings.edits])
     if not files:
         raise InputError("There is nothing to import. Give --edits, or set source.dump.wiki.")
@@ -37,7 +40,7 @@ def import_files(
         ThreadPoolExecutor(machine.threads()) as pool,
     ):
         try:
-            built = pool.map(lambda path: _import(lake, path, settings, code, force, stop), files)
+            built = pool.map(lambda path: _import(lake, path, settings, code, stop), files)
             for path, step in zip(files, built, strict=True):
                 steps.append(step)
                 advance(path.stat().st_size)
@@ -61,22 +64,22 @@ def _downloaded(dump: DumpSettings, contact: str) -> list[Path]:
 
 
 def _import(
-    lake: Lake, path: Path, settings: SourceSettings, code: dict[str, str], force: bool, stop: Event
+    lake: Lake, path: Path, settings: SourceSettings, code: dict[str, str], stop: Event
 ) -> Built:
-    with compression.blaming(path):
+    with compression.wrap_read_errors(path):
         before, content = _stamp(path), checksum(path)
 
     def make(folder: Path) -> dict[str, Any]:
         try:
-            return importing.import_file(path, folder / edits.FILE, settings, stop)
+            return importing.import_file(path, folder / edits.FILE, settings, stop).as_json()
         finally:
-            with compression.blaming(path):
+            with compression.wrap_read_errors(path):
                 if _stamp(path) != before or checksum(path) != content:
                     raise InputError("It changed while it was read. Run again once it is complete.")
 
     reading = settings.model_dump(exclude={"edits", "dump"})
     recipe = Recipe("import", {"file": content, **reading}, code=code, label=path.name)
-    return lake.build(recipe, make, force)
+    return lake.build(recipe, make)
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -94,7 +97,7 @@ def _refuse_mixture(parts: dict[Output, Path]) -> None:
                 f"{by_id[True]} identifies {thing}s by id, and {by_id[False]} only by name, so one "
                 f"{thing} would count as two. Give every file the id column, or none."
             )
-    urls = {part.facts.get("article_url"): path for part, path in parts.items()}
+    urls = {SourceSummary(**part.facts).article_url: path for part, path in parts.items()}
     hosts = {urlsplit(url).hostname: path for url, path in urls.items() if url}
     if len(hosts) > 1:
         (host, path), (other_host, other), *_ = hosts.items()

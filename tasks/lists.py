@@ -1,34 +1,52 @@
-"""Lists: taking in a file of lists that were made elsewhere."""
+"""The lists stage: a file of lists that were made elsewhere → lists."""
 
 from pathlib import Path
-from typing import Any
 
 from data_lake.files import checksum
-from data_lake.lake import Built, Lake
-from data_lake.outputs import Recipe
-from tasks.code import code_of
-from tasks.split import open_split
-from wikirecs import outside_lists
+from data_lake.lake import Lake
+from tasks.split import StoredSnapshot
+from tasks.support.code_versions import code_of
+from tasks.support.outputs import StageOutput
+from tasks.support.task import task
+from wikirecs.data.summary import Summary
 from wikirecs.errors import InputError
+from wikirecs.evaluation import outside_lists
 from wikirecs.splits.snapshot import SplitName
 
 
-def lists(lake: Lake, snapshot: Built, on: SplitName, k: int, file: str) -> Built:
+class ListsFacts(Summary):
+    models: list[str]
+    # For each model, how many entries had each fault.
+    faults: dict[str, dict[str, int]]
+    # Whether the file keeps to the exported queries.
+    exported_only: bool
+
+
+class ImportedLists(StageOutput[ListsFacts], stage="lists"):
+    """The predictions in one file, numbered by model."""
+
+
+@task(name="lists", retries=1)
+def import_lists(
+    lake: Lake, snapshot: StoredSnapshot, on: SplitName, k: int, file: str
+) -> ImportedLists:
+    """Read a file of lists, and check it against the snapshot's queries."""
     path = Path(file)
     if not path.is_file():
         raise InputError(f"There is no file of lists at {path}. Check --lists.")
 
-    def make(folder: Path) -> dict[str, Any]:
-        outside = outside_lists.read_lists(path, open_split(snapshot.output, on), k)
-        for number, answers in enumerate(outside.answers.values()):
-            answers.save(folder / f"{number}.parquet")
-        return {
-            "models": list(outside.answers),
-            "faults": outside.faults,
-            "exported_only": outside.exported_only,
-        }
+    def make(folder: Path) -> ListsFacts:
+        read = outside_lists.read_lists(path, snapshot.open(on), k)
+        for number, predictions in enumerate(read.predictions.values()):
+            predictions.save(folder / f"{number}.parquet")
+        models = list(read.predictions)
+        return ListsFacts(models=models, faults=read.faults, exported_only=read.exported_only)
 
-    settings = {"on": on, "k": k, "file": checksum(path), "name": path.name}
-    code = code_of(__name__, "tasks.split", outside_lists)
-    recipe = Recipe("lists", settings, {"snapshot": snapshot.output}, code, path.name)
-    return lake.build(recipe, make)
+    return ImportedLists.build(
+        lake,
+        make,
+        settings={"on": on, "k": k, "file": checksum(path), "name": path.name},
+        inputs={"snapshot": snapshot.output},
+        code=code_of(__name__, "tasks.split", outside_lists),
+        label=path.name,
+    )

@@ -1,50 +1,66 @@
-"""Rank: one fitted model's lists, for all of a snapshot's queries or a shard of them."""
+"""The rank stage: model → lists."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from data_lake.files import digest
-from data_lake.lake import Built, Lake
-from data_lake.outputs import Recipe
-from tasks.code import code_of
-from tasks.fit import describe, fitted
-from tasks.split import open_split
-from wikirecs import ranking
-from wikirecs.lineup import Model
+from data_lake.lake import Lake
+from tasks.fit import FittedModel
+from tasks.split import StoredSnapshot
+from tasks.support.code_versions import code_of, code_of_model, settings_of_model
+from tasks.support.outputs import StageOutput
+from tasks.support.task import task
+from wikirecs.data.summary import Summary
+from wikirecs.evaluation.fit_and_rank import fit_and_rank, shard_of
+from wikirecs.evaluation.models import Model, Variant
 from wikirecs.splits.snapshot import SplitName
 
 
 @dataclass(frozen=True)
-class Request:
+class ListRequest:
+    """Which lists to make, and for which shard of the queries."""
+
     on: SplitName
     k: int
-    variants: list[ranking.Variant]
+    variants: list[Variant]
     shard: int = 0
     shards: int = 1
 
 
+class RankFacts(Summary):
+    # A hash of the settings and the code that made the lists.
+    model_version: str
+
+
+class RankedLists(StageOutput[RankFacts], stage="rank"):
+    """One model's predictions, with a file for each variant."""
+
+
+@task(name="rank", retries=1, distributed=True)
 def rank(
     lake: Lake,
-    snapshot: Built,
+    snapshot: StoredSnapshot,
     model: Model,
-    stored: Built | None,
-    request: Request,
-    force: bool = False,
-) -> Built:
+    fitted: FittedModel | None,
+    request: ListRequest,
+) -> RankedLists:
+    """Make one model's lists. A model that cannot be saved is fitted here."""
     model = model.pinned()
-    settings, code = describe(model)
-    version = digest([settings, code])
+    settings, code = settings_of_model(model), code_of_model(model.kind())
 
-    def make(folder: Path) -> dict[str, str]:
-        split = open_split(snapshot.output, request.on)
-        rows = ranking.shard_of(split, request.shard, request.shards)
-        recommender = fitted(model, stored.output if stored else None, split)
-        answers = ranking.answer(recommender, split, request.k, request.variants, rows)
-        for variant, made in answers.items():
-            made.save(folder / f"{variant}.parquet")
-        return {"model_version": version}
+    def make(folder: Path) -> RankFacts:
+        split, saved = snapshot.open(request.on), fitted.folder_for(model) if fitted else None
+        rows = shard_of(split, request.shard, request.shards)
+        made = fit_and_rank(model, request.variants, split, request.k, rows, saved)
+        for variant, predictions in made.items():
+            predictions.save(folder / f"{variant}.parquet")
+        return RankFacts(model_version=digest([settings, code]))
 
-    inputs = {"snapshot": snapshot.output} | ({"model": stored.output} if stored else {})
-    code |= code_of(__name__, "tasks.fit", "tasks.split", "wikirecs.lineup", ranking)
-    recipe = Recipe("rank", vars(request) | settings, inputs, code, model.name)
-    return lake.build(recipe, make, force)
+    return RankedLists.build(
+        lake,
+        make,
+        settings=vars(request) | settings,
+        inputs={"snapshot": snapshot.output} | ({"model": fitted.output} if fitted else {}),
+        code=code_of(__name__, "tasks.fit", "tasks.split", fit_and_rank) | code,
+        label=model.name,
+    )

@@ -1,132 +1,109 @@
-"""Score: every contender's lists against the targets, pooled over folds."""
+"""The score stage: lists → scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from data_lake import runs
 from data_lake.files import digest
-from data_lake.lake import Built, Lake
-from data_lake.outputs import Output, Recipe
-from tasks.code import code_of
-from tasks.split import open_split
-from wikirecs import outside_lists
-from wikirecs.answers import Answers
+from data_lake.lake import Lake
+from tasks.lists import ImportedLists
+from tasks.rank import RankedLists
+from tasks.split import StoredSnapshot
+from tasks.support.code_versions import code_of
+from tasks.support.outputs import StageOutput
+from tasks.support.score_inputs import FOLDS_CODE, ScoreInputs, ScoreRequest
+from tasks.support.task import task
+from wikirecs.data.summary import LogSummary, Summary
 from wikirecs.errors import InputError
-from wikirecs.lineup import Lineup, combine
+from wikirecs.evaluation.models import ModelSet
 from wikirecs.metrics import METRICS
 from wikirecs.scoring import score as scoring
-from wikirecs.scoring.outcomes import Fold
+from wikirecs.scoring.results import Results
 from wikirecs.scoring.settings import ScoreSettings
 from wikirecs.splits.snapshot import SplitName
 
-# What `Scored.folds` runs, for the version of each stage that calls it.
-SCORED_CODE = (__name__, "tasks.split", combine, outside_lists, Fold)
+
+class Shard(NamedTuple):
+    """Which lists a `rank` task made."""
+
+    model: str
+    fold: int
+    number: int
 
 
-@dataclass(frozen=True)
-class Scored:
-    """What a score is made from. Its manifest keeps both, so it can be put together again.
-
-    The inputs are `snapshot/FOLD` and `MODEL/FOLD/SHARD`, and each contender names the model and
-    the file of each of its members.
-    """
-
-    settings: Mapping[str, Any]
-    inputs: Mapping[str, Output]
-
-    @staticmethod
-    def of(lake: Lake, scores: Output) -> "Scored":
-        return Scored(scores.manifest.settings, runs.inputs_of(lake, scores))
-
-    @property
-    def snapshots(self) -> list[Output]:
-        return [output for output in self.inputs.values() if output.manifest.stage == "split"]
-
-    def folds(self) -> Iterator[Fold]:
-        for number, snapshot in enumerate(self.snapshots):
-            split = open_split(snapshot, self.settings["on"])
-            answers = {
-                name: combine(
-                    [self._load(number, *m) for m in members], self.settings["score"]["k"]
-                )
-                for name, members in self.settings["contenders"]
-            }
-            only = self.settings["exported_only"]
-            yield Fold(split, answers, outside_lists.one_per_editor(split) if only else None)
-
-    def _load(self, fold: int, model: str, file: str) -> Answers:
-        shards = [
-            o for role, o in self.inputs.items() if role.rsplit("/", 1)[0] == f"{model}/{fold}"
-        ]
-        return Answers.load([shard.path / f"{file}.parquet" for shard in shards])
+class ScoreFacts(Summary):
+    log: LogSummary
+    # The times of the first and the last test target.
+    period: tuple[float, float]
+    # For each model from a file, how many entries had each fault.
+    faults: dict[str, dict[str, int]]
 
 
+class Scores(StageOutput[ScoreFacts], stage="score"):
+    """The tables of results."""
+
+    @cached_property
+    def results(self) -> Results:
+        return Results.load(self.path)
+
+    @cached_property
+    def request(self) -> ScoreRequest:
+        return ScoreRequest(**self.output.manifest.settings)
+
+    def inputs(self, lake: Lake) -> ScoreInputs:
+        """The snapshots and the lists that were scored."""
+        return ScoreInputs(self.request, runs.inputs_of(lake, self.output))
+
+
+@task(name="score", retries=1)
 def score(
     lake: Lake,
-    snapshots: Sequence[Built],
+    snapshots: Sequence[StoredSnapshot],
     on: SplitName,
-    lineup: Lineup,
-    ranked: Mapping[str, Built],
-    outside: Sequence[Built],
+    models: ModelSet,
+    ranked: Mapping[Shard, RankedLists],
+    files: Sequence[ImportedLists],
     settings: ScoreSettings,
-    force: bool = False,
-) -> Built:
-    """`ranked` is keyed by `MODEL/FOLD/SHARD`."""
-    inputs = {f"snapshot/{fold}": built.output for fold, built in enumerate(snapshots)}
-    inputs |= {role: built.output for role, built in ranked.items()}
-    contenders: dict[str, Any] = dict(lineup.contenders)
-    models = {name: _version_of(name, ranked) for name in lineup.models}
+) -> Scores:
+    """Score every contender's lists against the targets, pooled over folds."""
+    outputs = {f"snapshot/{fold}": snapshot.output for fold, snapshot in enumerate(snapshots)}
+    outputs |= {"/".join(map(str, shard)): lists.output for shard, lists in ranked.items()}
+    contenders: dict[str, Sequence[tuple[str, str]]] = dict(models.contenders)
+    versions = {name: _version_of(name, ranked) for name in models.models}
     faults = {}
-    for position, file in enumerate(built.output for built in outside):
-        source = f"file {position + 1}"
-        inputs[f"{source}/0/0"], models[source] = file, file.content
-        for number, model in enumerate(file.facts["models"]):
+    for position, file in enumerate(files, 1):
+        source = f"file {position}"
+        outputs[f"{source}/0/0"], versions[source] = file.output, file.output.content
+        for number, model in enumerate(file.facts.models):
             name = model
             while name in contenders:
                 name += " (file)"
-            contenders[name], faults[name] = [(source, str(number))], file.facts["faults"][model]
-    versions = [digest([(models[m], file) for m, file in c]) for c in contenders.values()]
-    scored = Scored(
-        {
-            "on": on,
-            "score": settings.model_dump(),
-            "metrics": [[name, m.single, m.several] for name, m in METRICS.items()],
-            "contenders": list(contenders.items()),
-            "model_versions": versions,
-            "exported_only": any(built.output.facts["exported_only"] for built in outside),
-        },
-        inputs,
+            contenders[name], faults[name] = [(source, str(number))], file.facts.faults[model]
+    request = ScoreRequest(
+        on=on,
+        score=ScoreSettings(**settings.model_dump()),
+        metrics=[(name, metric.single, metric.several) for name, metric in METRICS.items()],
+        contenders=[(name, list(members)) for name, members in contenders.items()],
+        model_versions=[digest([(versions[m], f) for m, f in c]) for c in contenders.values()],
+        exported_only=any(file.facts.exported_only for file in files),
     )
 
-    def make(folder: Path) -> dict[str, Any]:
-        results = scoring.score(scored.folds(), settings, contenders)
+    def make(folder: Path) -> ScoreFacts:
+        results = scoring.score(ScoreInputs(request, outputs).folds(), settings, contenders)
         results.save(folder)
-        period = [results.figure("test_start"), results.figure("test_end")]
-        return {"log": snapshots[0].output.facts["log"], "period": period, "faults": faults}
+        period = results.figure("test_start") or 0, results.figure("test_end") or 0
+        return ScoreFacts(log=snapshots[0].facts.log, period=period, faults=faults)
 
-    code = code_of(scoring, *SCORED_CODE)
-    return lake.build(Recipe("score", scored.settings, inputs, code), make, force)
+    code = code_of(__name__, scoring, *FOLDS_CODE)
+    return Scores.build(lake, make, settings=request.as_json(), inputs=outputs, code=code)
 
 
-def _version_of(model: str, ranked: Mapping[str, Built]) -> str:
+def _version_of(model: str, ranked: Mapping[Shard, RankedLists]) -> str:
     """The version that made the lists, whatever has happened to its files since."""
-    lists = (built.output for role, built in ranked.items() if role.rsplit("/", 2)[0] == model)
-    version, *others = {str(output.facts["model_version"]) for output in lists}
+    made = (lists for shard, lists in ranked.items() if shard.model == model)
+    version, *others = {lists.facts.model_version for lists in made}
     if others:
         raise InputError(f"The code of {model} changed during this run. Run it again.")
     return version
-
-
-def looks_at_test(lake: Lake, scores: Output) -> int:
-    """How many model versions have been scored on a test period that overlaps this one."""
-    (start, end), origins = scores.facts["period"], set(scores.facts["log"]["origins"])
-    return len({
-        version
-        for other in lake.outputs("score")
-        if other.manifest.settings["on"] == "test"
-        and origins.intersection(other.facts["log"]["origins"])
-        and other.facts["period"][0] <= end and start <= other.facts["period"][1]
-        for version in other.manifest.settings["model_versions"]
-    })  # fmt: skip

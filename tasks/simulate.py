@@ -1,20 +1,26 @@
-"""Simulate: a wiki's edits from a seed."""
+"""The simulate stage: a seed → edits."""
 
 from pathlib import Path
 from typing import Any
 
 from data_lake.lake import Lake
 from data_lake.outputs import Recipe
-from tasks.code import code_of
-from tasks.source import Source
-from wikirecs import edits, simulator
+from tasks.support.code_versions import code_of
+from tasks.support.source import Source
+from tasks.support.task import task
+from wikirecs.data import edits
+from wikirecs.data.summary import SourceSummary
+from wikirecs.sources import simulator
 
 
-def simulate(lake: Lake, settings: simulator.SimulatorSettings, force: bool = False) -> Source:
+@task(name="simulate", retries=1)
+def simulate(lake: Lake, settings: simulator.SimulatorSettings) -> Source:
+    """Simulate a year of a wiki's edits."""
+
     def make(folder: Path) -> dict[str, Any]:
         simulator.simulate(settings, folder / edits.FILE)
-        return {"simulated": True}
+        return SourceSummary(simulated=True).as_json()
 
-    recipe = Recipe("simulate", settings.model_dump(), code=code_of(__name__, simulator))
-    built = lake.build(recipe, make, force)
+    code = code_of(__name__, simulator, SourceSummary)
+    built = lake.build(Recipe("simulate", settings.model_dump(), code=code), make)
     return Source((built.output,), steps=(built,))

@@ -1,43 +1,61 @@
-"""Split: freezing visits into a snapshot."""
+"""The split stage: visits → snapshot."""
 
 import shutil
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-from data_lake.lake import Built, Lake
-from data_lake.outputs import Output, Recipe
-from tasks.code import code_of
-from wikirecs.splits import PROTOCOLS
-from wikirecs.splits.cutting import Cutting
+from data_lake.lake import Lake
+from tasks.clean import CleanedLog
+from tasks.support.code_versions import code_of
+from tasks.support.outputs import StageOutput
+from tasks.support.task import task
+from wikirecs.data.summary import LogSummary, Summary
+from wikirecs.data.visit_files import read_visits
+from wikirecs.splits.context import SplitContext
+from wikirecs.splits.protocols import make_snapshot
 from wikirecs.splits.settings import SplitSettings
 from wikirecs.splits.snapshot import Snapshot, SplitName
 from wikirecs.splits.split import Split
-from wikirecs.visit_files import read_visits
 
 
-def split(
-    lake: Lake, visits: Built, settings: SplitSettings, fold: int, force: bool = False
-) -> Built:
-    cleaned, protocol = visits.output, PROTOCOLS[settings.protocol]
+class SnapshotFacts(Summary):
+    log: LogSummary
+    # Whether the protocol keeps the order of visits.
+    ordered: bool
 
-    def make(folder: Path) -> dict[str, Any]:
-        facts, log = cleaned.facts, read_visits(cleaned.path)
-        cutting = Cutting(log, settings, fold, facts["bounds"], cleaned.path, facts)
-        snapshot = protocol(cutting)
+
+class StoredSnapshot(StageOutput[SnapshotFacts], stage="split"):
+    """One fold's train, dev and test, with their queries."""
+
+    def open(self, on: SplitName) -> Split:
+        """Its dev or its test."""
+        return open_split(self.path, on)
+
+
+@task(name="split", retries=1, distributed=True)
+def split(lake: Lake, visits: CleanedLog, settings: SplitSettings, fold: int) -> StoredSnapshot:
+    """Freeze one fold's train, dev and test."""
+
+    def make(folder: Path) -> SnapshotFacts:
+        context = SplitContext(read_visits(visits.path), settings, fold, visits.facts, visits.path)
+        snapshot = make_snapshot(context)
         snapshot.save(folder)
         for name in ("editors.parquet", "pages.parquet"):
-            shutil.copyfile(cleaned.path / name, folder / name)
-        return {"log": facts, "ordered": snapshot.rules.ordered}
+            shutil.copyfile(visits.path / name, folder / name)
+        return SnapshotFacts(log=visits.facts, ordered=snapshot.rules.ordered)
 
-    used = {"split": settings.model_dump(), "fold": fold}
-    code = code_of(__name__, protocol)
-    recipe = Recipe("split", used, {"visits": cleaned}, code, f"fold {fold}" if fold else "")
-    return lake.build(recipe, make, force)
+    return StoredSnapshot.build(
+        lake,
+        make,
+        settings={"split": settings.model_dump(), "fold": fold},
+        inputs={"visits": visits.output},
+        code=code_of(__name__, make_snapshot),
+        label=f"fold {fold}" if fold else "",
+    )
 
 
 @lru_cache(maxsize=1)  # Tasks that follow each other in one process mostly share their snapshot.
-def open_split(snapshot: Output, name: SplitName) -> Split:
-    opened = Split(Snapshot.load(snapshot.path), name)
+def open_split(folder: Path, on: SplitName) -> Split:
+    opened = Split(Snapshot.load(folder), on)
     opened.require_queries()
     return opened

@@ -1,33 +1,53 @@
-"""Trial: one choice of settings, fitted and scored on dev. Only its score is kept."""
+"""The trial stage of tuning: snapshot → the dev scores of one choice of settings."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from data_lake.lake import Built, Lake
-from data_lake.outputs import Recipe
-from tasks.code import code_of
-from tasks.fit import describe
-from tasks.split import open_split
-from wikirecs.lineup import Lineup
+from data_lake.lake import Lake
+from tasks.split import StoredSnapshot
+from tasks.support.code_versions import code_of, code_of_model, settings_of_model
+from tasks.support.outputs import StageOutput
+from tasks.support.task import task
+from wikirecs.data.summary import Summary
+from wikirecs.evaluation.fit_and_rank import fit_and_rank
+from wikirecs.evaluation.models import Model, Variant
 from wikirecs.scoring import score as scoring
 from wikirecs.scoring.outcomes import Fold
+from wikirecs.scoring.results import Row
 from wikirecs.scoring.settings import ScoreSettings
 
 
-def trial(lake: Lake, snapshots: Sequence[Built], lineup: Lineup, settings: ScoreSettings) -> Built:
-    """`lineup` has one contender."""
-    lineup = Lineup({name: m.pinned() for name, m in lineup.models.items()}, lineup.contenders)
+class TrialFacts(Summary):
+    scores: list[Row]
 
-    def make(_folder: Path) -> dict[str, Any]:
-        splits = (open_split(snapshot.output, "dev") for snapshot in snapshots)
-        folds = (Fold(split, lineup.run(split, settings.k)) for split in splits)
-        return {"scores": scoring.scores_only(folds, settings)}
 
-    used = {"score": settings.model_dump(), "members": list(lineup.contenders.values())}
-    code = code_of(__name__, "tasks.split", scoring, Lineup)
-    for name, model in lineup.models.items():
-        used[name], model_code = describe(model)
-        code |= model_code
-    inputs = {f"snapshot/{fold}": built.output for fold, built in enumerate(snapshots)}
-    return lake.build(Recipe("trial", used, inputs, code, next(iter(lineup.contenders))), make)
+class Trial(StageOutput[TrialFacts], stage="trial"):
+    """Only the scores. The model and its lists are not kept."""
+
+
+@task(name="trial", retries=1, distributed=True)
+def trial(
+    lake: Lake,
+    snapshots: Sequence[StoredSnapshot],
+    model: Model,
+    variant: Variant,
+    settings: ScoreSettings,
+) -> Trial:
+    """Fit one model on every fold, and score it on dev."""
+    model = model.pinned()
+
+    def fold(snapshot: StoredSnapshot) -> Fold:
+        split = snapshot.open("dev")
+        return Fold(split, {model.name: fit_and_rank(model, [variant], split, settings.k)[variant]})
+
+    def make(_folder: Path) -> TrialFacts:
+        return TrialFacts(scores=scoring.scores_only(map(fold, snapshots), settings))
+
+    return Trial.build(
+        lake,
+        make,
+        settings={"score": settings.model_dump(), "variant": variant} | settings_of_model(model),
+        inputs={f"snapshot/{number}": one.output for number, one in enumerate(snapshots)},
+        code=code_of(__name__, "tasks.split", scoring, fit_and_rank) | code_of_model(model.kind()),
+        label=model.name,
+    )

@@ -1,26 +1,33 @@
-"""Watch: a night's reading of the newest day."""
+"""The watch stage of the nightly run: scores → statistics of the newest day."""
 
 from pathlib import Path
-from typing import Any
 
-from data_lake.lake import Built, Lake
-from data_lake.outputs import Recipe
-from tasks.code import code_of
-from tasks.score import SCORED_CODE, Scored
-from wikirecs import watch as watching
+from data_lake.lake import Lake
+from tasks.score import Scores
+from tasks.support.code_versions import code_of
+from tasks.support.outputs import StageOutput
+from tasks.support.score_inputs import FOLDS_CODE
+from tasks.support.task import task
+from wikirecs.evaluation.monitoring import NightStats, measure_night
 
 
-def watch(lake: Lake, scores: Built, marks: list[int]) -> Built:
-    """`marks` are the times of earlier nights' newest visits."""
+class Watched(StageOutput[NightStats], stage="watch"):
+    """The statistics that the night's alarms are raised from."""
 
-    def make(_folder: Path) -> dict[str, Any]:
-        scored = Scored.of(lake, scores.output)
-        *_, newest = scored.folds()
-        settings = scored.settings["score"]
-        reading = watching.take_reading(newest, settings["k"], settings["average"], marks)
-        return reading | {"edits": scores.output.facts["log"]["edits"]}
 
-    # The lists are read too, and the score's version stands for them.
-    settings = {"scored": scores.output.version, "marks": marks}
-    code = code_of(__name__, watching, *SCORED_CODE)
-    return lake.build(Recipe("watch", settings, {"scores": scores.output}, code), make)
+@task(name="watch", retries=1)
+def watch(lake: Lake, scores: Scores, marks: list[int]) -> Watched:
+    """Measure the newest day. `marks` are the times of earlier nights' newest visits."""
+
+    def make(_folder: Path) -> NightStats:
+        *_, newest = scores.inputs(lake).folds()
+        return measure_night(newest, scores.request.score, scores.facts.log.edits, marks)
+
+    return Watched.build(
+        lake,
+        make,
+        # The lists are read too, and the score's version stands for them.
+        settings={"scored": scores.output.version, "marks": marks},
+        inputs={"scores": scores.output},
+        code=code_of(__name__, "tasks.score", measure_night, *FOLDS_CODE),
+    )

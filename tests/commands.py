@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from flows.cli import main
+from flows.cli.app import main
 from tests.support import ROOT
 
 WIKIRECS = [sys.executable, "-m", "flows"]

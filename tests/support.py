@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from wikirecs.clock import HOUR
-from wikirecs.simulator import SimulatorSettings, simulate
-from wikirecs.visits import Catalogue, Visits
+from wikirecs.data.visits import Catalogue, Visits
+from wikirecs.runtime.clock import HOUR
+from wikirecs.sources.simulator import SimulatorSettings, simulate
 
 ROOT = Path(__file__).parent.parent
 

@@ -7,13 +7,13 @@ wiki, a server or the user's own data, so their options and settings are only ch
 import re
 import shlex
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from flows.cli import app
-from flows.job import job_of
+from flows.cli.app import app
+from flows.cli.options import StartOptions
+from flows.cli.start import settings_of
 from pipeline_config.loading import experiment_of
 from pipeline_config.reference import reference
 from tests.support import ROOT
@@ -63,7 +63,6 @@ def test_examples(page, cli, tmp_path, monkeypatch):
 
 def check_options(words):
     _, bound, _ = app.parse_args(words, exit_on_error=False)
-    if (options := bound.arguments.get("options")) and (
-        options.edits or options.wiki or bound.args
-    ):
-        job_of("run", replace(options, config=bound.arguments.get("config", "")))
+    options = bound.arguments.get("options")
+    if isinstance(options, StartOptions) and (options.edits or options.wiki or bound.args):
+        settings_of("run", bound.arguments.get("config", ""), options)

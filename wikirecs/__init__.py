@@ -7,22 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wikirecs.batch import Batch as Batch
-    from wikirecs.evaluation import Evaluation as Evaluation
-    from wikirecs.evaluation import evaluate as evaluate
+    from wikirecs.api import Evaluation as Evaluation
+    from wikirecs.api import evaluate as evaluate
+    from wikirecs.data.batch import Batch as Batch
+    from wikirecs.data.visits import Visits as Visits
     from wikirecs.recommenders.base import ArrayRecommender as ArrayRecommender
     from wikirecs.recommenders.base import Recommender as Recommender
     from wikirecs.settings import Settings as Settings
-    from wikirecs.visits import Visits as Visits
 
 _HOMES = {
     "ArrayRecommender": "recommenders.base",
-    "Batch": "batch",
-    "Evaluation": "evaluation",
-    "evaluate": "evaluation",
+    "Batch": "data.batch",
+    "Evaluation": "api",
+    "evaluate": "api",
     "Recommender": "recommenders.base",
     "Settings": "settings",
-    "Visits": "visits",
+    "Visits": "data.visits",
 }
 __all__ = list(_HOMES)
 

@@ -20,20 +20,20 @@ from unittest.mock import patch
 import numpy as np
 import pyarrow as pa
 
-from wikirecs.advice import Asker
-from wikirecs.audit import audit_model
-from wikirecs.clock import HOUR
-from wikirecs.edits import SCHEMA
+from wikirecs.data.edits import SCHEMA
+from wikirecs.data.visits import Catalogue, Visits
 from wikirecs.errors import CannotSave
-from wikirecs.isolation import call
-from wikirecs.lineup import Model
-from wikirecs.ranking import Variant, ask, rank
+from wikirecs.evaluation.audit import audit_model
+from wikirecs.evaluation.fit_and_rank import rank, rank_batch
+from wikirecs.evaluation.models import Model, Variant
+from wikirecs.own_models.isolation import call
+from wikirecs.prediction.recommend import EditorQuery
 from wikirecs.recommenders.base import Recommender
-from wikirecs.splits import PROTOCOLS
-from wikirecs.splits.cutting import Cutting
+from wikirecs.runtime.clock import HOUR
+from wikirecs.splits.context import SplitContext
+from wikirecs.splits.protocols import PROTOCOLS
 from wikirecs.splits.settings import SplitSettings
 from wikirecs.splits.split import Split
-from wikirecs.visits import Catalogue, Visits
 
 K = 5
 _BOTH: list[Variant] = ["plain", "filtered"]
@@ -85,8 +85,10 @@ def answers_an_editor_from_outside_the_log(model: Recommender) -> None:
     now = int(everyone.time.max()) + HOUR
     for titles in ([], ["Unheard of"], ["River 3", "Unheard of", "Castle 1", "River 6"]):
         rows = [{"page": title, "timestamp": now + at} for at, title in enumerate(titles)]
-        asker = Asker.live(everyone, "Newcomer", pa.Table.from_pylist(rows, SCHEMA), now, False)
-        ask(fitted, asker.batch(K), _BOTH)
+        query = EditorQuery.live(
+            everyone, "Newcomer", pa.Table.from_pylist(rows, SCHEMA), now, False
+        )
+        rank_batch(fitted, query.batch(K), _BOTH)
 
 
 def leaves_the_shared_data_unchanged(model: Recommender) -> None:
@@ -96,7 +98,7 @@ def leaves_the_shared_data_unchanged(model: Recommender) -> None:
         fitted, rows = _fitted(model, used), next(used.rounds(np.arange(len(used.queries))))
         batch, pages = used.batch(rows, K), used.targets.take(rows)
         for variants in (_BOTH, _BOTH[:1], _BOTH[1:]):
-            ask(fitted, batch, variants)
+            rank_batch(fitted, batch, variants)
         if hasattr(fitted, "predict"):
             call(fitted, "predict", batch, pages)
         _require_equal(used, unused, "split")
@@ -147,7 +149,7 @@ def _split(protocol: Any = "time", editors: int = 30, visits: int = 600) -> Spli
     )
     log = replace(log, rating=random.integers(1, 6, visits).astype(float))
     settings = SplitSettings(protocol=protocol, without_history=True)
-    return Split(PROTOCOLS[protocol](Cutting(log, settings)), "dev")
+    return Split(PROTOCOLS[protocol](SplitContext(log, settings)), "dev")
 
 
 def _fitted(model: Recommender, split: Split | None = None) -> Recommender:

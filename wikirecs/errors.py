@@ -8,7 +8,7 @@ class InputError(ValueError):
     """Bad input. The message names the cause and the remedy, and is shown without a traceback."""
 
 
-class InvalidAnswer(InputError):
+class InvalidPrediction(InputError):
     """A model gave lists, scores or ratings that break the rules. Trying again won't help."""
 
 

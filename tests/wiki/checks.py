@@ -3,9 +3,10 @@
 from collections import Counter
 from itertools import groupby
 
-from wikirecs import edits, parquet
-from wikirecs.cleaning.rules import is_tool_edit
-from wikirecs.clock import to_time
+from wikirecs.cleaning.tools import is_tool_edit
+from wikirecs.data import edits
+from wikirecs.io import parquet
+from wikirecs.runtime.clock import to_time
 
 
 def roster_of(source):

@@ -17,7 +17,7 @@ import requests
 from tests.support import need
 from tests.wiki import population
 from tests.wiki.population import stamp
-from wikirecs.clock import to_datetime
+from wikirecs.runtime.clock import to_datetime
 from wikirecs.sources.api.settings import CrawlSettings
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wikirecs.cleaning import rules
+from wikirecs.cleaning import anonymous, bots
 from wikirecs.cleaning.reading import matches
 from wikirecs.cleaning.settings import CleanSettings
-from wikirecs.ragged import Array
+from wikirecs.runtime.ragged import Array
 
 log = logging.getLogger("wikirecs.clean")
 
@@ -59,10 +59,10 @@ class Accounts:
         kept = _listed(names, settings.keep_editors, "keep_editors")
         dropped = _listed(names, settings.drop_editors, "drop_editors")
         tests = [
-            wiki & matches(names["name"].fill_null(names["id"]), rules.ANONYMOUS_NAME),
-            wiki & matches(names["name"], rules.BOT_NAME),
+            wiki & matches(names["name"].fill_null(names["id"]), anonymous.ANONYMOUS_NAME),
+            wiki & matches(names["name"], bots.BOT_NAME),
             activity.flagged > 0,
-            rules.edits_like_a_bot(activity.bot_summaries, activity.edits),
+            bots.edits_like_a_bot(activity.bot_summaries, activity.edits),
         ]
         reason = np.select([*(test & ~kept for test in tests), dropped], range(5), PERSON)
         return Accounts(names, activity, reason, kept)

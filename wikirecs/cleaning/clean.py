@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from wikirecs import visit_files
 from wikirecs.cleaning import order
 from wikirecs.cleaning.accounts import FEW_VISITS, MANY_VISITS, REMOVED
+from wikirecs.cleaning.filtering import FilteredLog, read_partition
 from wikirecs.cleaning.labels import relabelled
 from wikirecs.cleaning.settings import CleanSettings
-from wikirecs.cleaning.sifting import Sifted, read_pile
-from wikirecs.edits import EditLog
+from wikirecs.data import visit_files
+from wikirecs.data.edits import EditLog
+from wikirecs.data.summary import FunnelStep, LogSummary
+from wikirecs.data.visits import Ties
 from wikirecs.errors import InputError
-from wikirecs.machine import in_turn
-from wikirecs.parquet import read_table, write_stream, write_table
-from wikirecs.ragged import Array
-from wikirecs.visits import Ties
+from wikirecs.io.parquet import read_table, write_stream, write_table
+from wikirecs.runtime.machine import threaded_map
+from wikirecs.runtime.ragged import Array
 
 # Each step of the funnel: what it removes, and what to change if it removes everything.
 _RULES = {
@@ -43,59 +43,59 @@ _EDITORS = pa.schema({"id": pa.string(), "name": pa.string()})
 _PAGES = _EDITORS.append(pa.field("first_name", pa.string()))
 
 
-def clean(
-    log: EditLog, settings: CleanSettings, folder: Path, ties: Ties = "basket"
-) -> dict[str, Any]:
+def clean(log: EditLog, settings: CleanSettings, folder: Path, ties: Ties = "basket") -> LogSummary:
     """Write the visits and their catalogue into `folder`, and return the funnel and totals."""
     gap = settings.burst_gap(log.wiki)
     with TemporaryDirectory(dir=folder) as scratch:
-        sifted = Sifted(log, settings, Path(scratch))
-        if not (edits := sifted.counts.total()):
+        filtered = FilteredLog(log, settings, Path(scratch))
+        if not (edits := filtered.counts.total()):
             raise InputError("The log has no edits. Check the source, and its dates.")
-        editors, pages = sifted.editors.order(), sifted.pages.order()
-        places = _numbers(editors, sifted.editors.size)
-        is_top = _top_pages(sifted, pages, settings.drop_top_pages)
+        editors, pages = filtered.editors.order(), filtered.pages.order()
+        places = _numbers(editors, filtered.editors.size)
+        is_top = _top_pages(filtered, pages, settings.drop_top_pages)
         has_editor, has_page = np.zeros(len(editors), bool), np.zeros(len(pages), bool)
 
-        def to_visits(pile: Path) -> Counter[str]:
+        def to_visits(partition: Path) -> Counter[str]:
             visits, counts = _visits(
-                sifted, sifted.edits(pile), places, is_top, settings, ties, gap
+                filtered, filtered.edits(partition), places, is_top, settings, ties, gap
             )
             has_editor[visits["editor"].to_numpy()] = has_page[visits["page"].to_numpy()] = True
-            with pa.ipc.new_stream(str(pile), visits.schema) as writer:
+            with pa.ipc.new_stream(str(partition), visits.schema) as writer:
                 writer.write_table(visits)
             return counts
 
-        counts = sum(in_turn(to_visits, sifted.piles), sifted.counts)
+        counts = sum(threaded_map(to_visits, filtered.partitions), filtered.counts)
         funnel = _funnel(edits, counts)
         editors, pages = editors[has_editor[editors]], pages[has_page[pages]]
         numbers = _numbers(editors, len(has_editor)), _numbers(pages, len(has_page))
-        _write_visits(sifted, *numbers, counts["tied"] > 0, folder)
-    write_stream(folder / "editors.parquet", _EDITORS, [sifted.accounts.names.take(editors)])
-    titles = sifted.pages.names(pages)
+        _write_visits(filtered, *numbers, counts["tied"] > 0, folder)
+    write_stream(folder / "editors.parquet", _EDITORS, [filtered.accounts.names.take(editors)])
+    titles = filtered.pages.names(pages)
     if log.former_titles:
         former = read_table(log.former_titles)
         titles = (relabelled(names, former) for names in titles)
     write_stream(folder / "pages.parquet", _PAGES, titles)
-    write_table(folder / REMOVED, sifted.accounts.removed())
-    return {
-        "edits": edits,
-        "funnel": funnel,
-        "visits": funnel[-1]["left"],
-        "editors": len(editors),
-        "pages": len(pages),
-        "collapsed": settings.collapse_bursts,
-        "burst_gap": gap,
-        "ties": ties,
-        "true_order": bool(sifted.order_column),
-    }
+    write_table(folder / REMOVED, filtered.accounts.removed())
+    return LogSummary(
+        wiki=log.wiki,
+        edits=edits,
+        visits=funnel[-1].left,
+        editors=len(editors),
+        pages=len(pages),
+        funnel=funnel,
+        clean=settings.model_dump(),
+        collapsed=settings.collapse_bursts,
+        burst_gap=gap,
+        ties=ties,
+        true_order=bool(filtered.order_column),
+    )
 
 
-def _top_pages(sifted: Sifted, by_hash: Array, count: int) -> Array:
+def _top_pages(filtered: FilteredLog, by_hash: Array, count: int) -> Array:
     """Rule 4: a mask of the pages with most editors. Ties go by hash."""
 
-    def distinct(pile: Path) -> Array:
-        edits = sifted.edits(pile)
+    def distinct(partition: Path) -> Array:
+        edits = filtered.edits(partition)
         pairs = np.sort(
             edits["page"].to_numpy().astype(np.int64) << 32 | edits["editor"].to_numpy()
         )
@@ -104,14 +104,14 @@ def _top_pages(sifted: Sifted, by_hash: Array, count: int) -> Array:
 
     editors, is_top = np.zeros(len(by_hash), np.int64), np.zeros(len(by_hash), bool)
     if count:
-        for pages in in_turn(distinct, sifted.piles):
+        for pages in threaded_map(distinct, filtered.partitions):
             np.add.at(editors, pages, 1)
         is_top[by_hash[np.argsort(-editors[by_hash], kind="stable")[:count]]] = True
     return is_top
 
 
 def _visits(
-    sifted: Sifted,
+    filtered: FilteredLog,
     edits: pa.Table,
     places: Array,
     is_top: Array,
@@ -128,21 +128,21 @@ def _visits(
     rows = rows[~is_top[page[rows]]]
     counts = Counter(top_page=len(edits) - len(rows))
     opens = order.basket_openers(edits, rows) if ties == "basket" else np.ones(len(rows), bool)
-    hashes = sifted.editors.hashes, sifted.pages.hashes
-    rows = order.shuffle_baskets(edits, rows, opens, hashes, sifted.details)
+    hashes = filtered.editors.hashes, filtered.pages.hashes
+    rows = order.shuffle_baskets(edits, rows, opens, hashes, filtered.details)
     basket = np.cumsum(opens)
     if settings.collapse_bursts:
         starts = order.visit_starts(editor[rows], page[rows], time[rows], opens, gap)
         counts["burst"], rows, basket = int((~starts).sum()), rows[starts], basket[starts]
-    owner, accounts = editor[rows], sifted.accounts
+    owner, accounts = editor[rows], filtered.accounts
     visits, limited = np.bincount(owner)[owner], ~accounts.kept[owner]
-    many = (visits > settings.max_visits) & limited | sifted.capped[owner]
+    many = (visits > settings.max_visits) & limited | filtered.capped[owner]
     few = (visits < settings.min_visits) & limited & ~many
     accounts.reason[owner[few]], accounts.reason[owner[many]] = FEW_VISITS, MANY_VISITS
     rows, basket = rows[~(few | many)], basket[~(few | many)]
     tied = int((np.diff(basket) == 0).sum())
     counts.update(few_visits=int(few.sum()), many_visits=int(many.sum()), tied=tied)
-    table = edits.select(["editor", "page", "time", *sifted.details]).take(rows)
+    table = edits.select(["editor", "page", "time", *filtered.details]).take(rows)
     return table.append_column("basket", [order.number_baskets(editor[rows], basket)]), counts
 
 
@@ -154,10 +154,10 @@ def _numbers(listed: Array, size: int) -> Array:
 
 
 def _write_visits(
-    sifted: Sifted, editors: Array, pages: Array, has_baskets: bool, folder: Path
+    filtered: FilteredLog, editors: Array, pages: Array, has_baskets: bool, folder: Path
 ) -> None:
-    def numbered(pile: Path) -> pa.Table:
-        visits = read_pile(pile)
+    def numbered(partition: Path) -> pa.Table:
+        visits = read_partition(partition)
         editor, page, time = (column.to_numpy() for column in visits.columns[:3])
         basket = {"basket": visits["basket"].to_numpy()} if has_baskets else {}
         return visit_files.as_table(editors[editor], pages[page], time, **basket)
@@ -166,17 +166,20 @@ def _write_visits(
         first = next(tables)
         write_stream(folder / name, first.schema, chain([first], tables))
 
-    write(visit_files.VISITS, in_turn(numbered, sifted.piles))
-    if sifted.details:
-        write(visit_files.DETAILS, (read_pile(p).select(sifted.details) for p in sifted.piles))
+    write(visit_files.VISITS, threaded_map(numbered, filtered.partitions))
+    if filtered.details:
+        write(
+            visit_files.DETAILS,
+            (read_partition(p).select(filtered.details) for p in filtered.partitions),
+        )
 
 
-def _funnel(edits: int, removed: Counter[str]) -> list[dict[str, Any]]:
+def _funnel(edits: int, removed: Counter[str]) -> list[FunnelStep]:
     funnel, left = [], edits
     for rule, (label, remedy) in _RULES.items():
         left -= removed[rule]
-        funnel.append({"rule": rule, "label": label, "removed": removed[rule], "left": left})
+        funnel.append(FunnelStep(rule=rule, label=label, removed=removed[rule], left=left))
         if not left:
-            counts = "; ".join(f"{s['label']}: {s['removed']:,}" for s in funnel if s["removed"])
+            counts = "; ".join(f"{s.label}: {s.removed:,}" for s in funnel if s.removed)
             raise InputError(f"Cleaning left none of the {edits:,} edits ({counts}). {remedy}")
     return funnel

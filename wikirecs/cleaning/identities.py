@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from wikirecs.cleaning.labels import LABELS, choose_labels, relabelled
 from wikirecs.cleaning.reading import Chunk, Reader, among
-from wikirecs.kernel import kernel
-from wikirecs.ragged import Array
+from wikirecs.runtime.kernel import kernel
+from wikirecs.runtime.ragged import Array
 
 _LOT = 2_000_000
 # No hash of a name is even.

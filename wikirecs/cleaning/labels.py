@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikirecs.cleaning.reading import Chunk, Reader
-from wikirecs.clock import SECOND
-from wikirecs.ragged import Array
+from wikirecs.runtime.clock import SECOND
+from wikirecs.runtime.ragged import Array
 
 _UP, _DOWN = "ascending", "descending"
 LABELS = pa.schema(dict.fromkeys(("id", "name", "first_name"), pa.large_string()))

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikirecs.cleaning.identities import mix
-from wikirecs.kernel import kernel
-from wikirecs.ragged import Array
+from wikirecs.runtime.kernel import kernel
+from wikirecs.runtime.ragged import Array
 
 # The columns that give a true order to edits with equal times, best first.
 ORDER_COLUMNS = ("sequence", "revision")

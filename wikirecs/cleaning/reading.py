@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from wikirecs.edits import EditLog
-from wikirecs.machine import in_turn
-from wikirecs.parquet import read_table
-from wikirecs.ragged import Array
+from wikirecs.data.edits import EditLog
+from wikirecs.io.parquet import read_table
+from wikirecs.runtime.machine import threaded_map
+from wikirecs.runtime.ragged import Array
 
 T = TypeVar("T")
 
@@ -71,7 +71,7 @@ class Reader:
                 )
             return work(chunk)
 
-        return in_turn(read, self._groups)
+        return threaded_map(read, self._groups)
 
     def _read(self, number: int, group: int, names: list[str]) -> pa.RecordBatch:
         path, metadata = self.log.files[number], self._metadata[number]

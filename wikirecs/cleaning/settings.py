@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from wikirecs.clock import FOREVER, HOUR
+from wikirecs.runtime.clock import FOREVER, HOUR
 from wikirecs.settings import Settings
 
 

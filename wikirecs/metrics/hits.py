@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wikirecs.ragged import Array, Ragged
+from wikirecs.runtime.ragged import Array, Ragged
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,28 @@
 """The built-in recommenders, by name."""
 
-from wikirecs.recommenders.als import ALS
+from wikirecs.recommenders.adapters.implicit_models import (
+    BPR,
+    LMF,
+    TFIDF,
+    Cosine,
+    ImplicitALS,
+    ImplicitBM25,
+)
 from wikirecs.recommenders.base import Recommender
-from wikirecs.recommenders.bm25 import BM25
-from wikirecs.recommenders.decay import Decay
-from wikirecs.recommenders.frequent import Frequent
-from wikirecs.recommenders.implicit_models import BPR, LMF, TFIDF, Cosine, ImplicitALS, ImplicitBM25
-from wikirecs.recommenders.item_item import ItemItem
-from wikirecs.recommenders.means import GlobalMean, ItemMean, UserMean
-from wikirecs.recommenders.popularity import Popularity
+from wikirecs.recommenders.baselines.decay import Decay
+from wikirecs.recommenders.baselines.frequent import Frequent
+from wikirecs.recommenders.baselines.popularity import Popularity
+from wikirecs.recommenders.baselines.recent import Recent
+from wikirecs.recommenders.factors.als import ALS
+from wikirecs.recommenders.neighbours.bm25 import BM25
+from wikirecs.recommenders.neighbours.item_item import ItemItem
+from wikirecs.recommenders.neighbours.walk import Walk
 from wikirecs.recommenders.ranker.model import Ranker
-from wikirecs.recommenders.rating_neighbours import ItemNeighbours, UserNeighbours
-from wikirecs.recommenders.recent import Recent
-from wikirecs.recommenders.titles import Titles
-from wikirecs.recommenders.transitions import Transitions
-from wikirecs.recommenders.trending import Trending
-from wikirecs.recommenders.walk import Walk
+from wikirecs.recommenders.ratings.means import GlobalMean, ItemMean, UserMean
+from wikirecs.recommenders.ratings.neighbours import ItemNeighbours, UserNeighbours
+from wikirecs.recommenders.signals.titles import Titles
+from wikirecs.recommenders.signals.transitions import Transitions
+from wikirecs.recommenders.signals.trending import Trending
 
 RECOMMENDERS: dict[str, type[Recommender]] = {
     "popularity": Popularity,

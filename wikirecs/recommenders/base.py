@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wikirecs import settings
-from wikirecs.attributes import load_attributes, save_attributes
-from wikirecs.batch import Batch
+from wikirecs.data.batch import Batch
+from wikirecs.data.visits import Visits
 from wikirecs.errors import CannotSave
-from wikirecs.ragged import Ragged
-from wikirecs.visits import Visits
+from wikirecs.io.attributes import load_attributes, save_attributes
+from wikirecs.runtime.ragged import Ragged
 
 Lists = Ragged | Iterable[ArrayLike]
 

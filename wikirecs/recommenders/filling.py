@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wikirecs.batch import Batch
-from wikirecs.ragged import Array, Ragged
-from wikirecs.visits import Visits
+from wikirecs.data.batch import Batch
+from wikirecs.data.visits import Visits
+from wikirecs.runtime.ragged import Array, Ragged
 
 
 def most_popular(visits: Visits) -> Array:

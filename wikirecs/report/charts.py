@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wikirecs.clock import to_iso
+from wikirecs.data.visits import Visits
 from wikirecs.report.drawing import FAINT, colours, panel
+from wikirecs.runtime.clock import to_iso
 from wikirecs.scoring import wording
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.results import Results, Row, select
-from wikirecs.visits import Visits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from wikirecs.clock import to_minute
-from wikirecs.links import link
-from wikirecs.ragged import Array
+from wikirecs.data.urls import link
+from wikirecs.prediction.reasons import ReasonFinder
+from wikirecs.runtime.clock import to_minute
+from wikirecs.runtime.ragged import Array
 from wikirecs.scoring.outcomes import Fold
-from wikirecs.ties import Ties
 
 EDITORS = 150
 # A trust buster is in this top of a list, with no tie to the history by co-editors or title.
@@ -32,7 +32,9 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
     batch, catalogue = split.batch(rows, 0), split.snapshot.visits.catalogue
     lists = {name: pages.take(rows).head(SHOWN) for name, pages in fold.lists.items()}
     histories, targets = batch.seen.pages, split.targets.take(rows)
-    ties = Ties(split.fit, np.concatenate([p.values for p in (histories, *lists.values())]))
+    finder = ReasonFinder(
+        split.fit, np.concatenate([p.values for p in (histories, *lists.values())])
+    )
     index: dict[int, int] = {}
 
     def indexed(pages: Array) -> list[int]:
@@ -42,20 +44,23 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
     for row, name in enumerate(catalogue.editor_labels(batch.editors).to_pylist()):
         history, own = histories[row], [pages[row] for pages in lists.values()]
         tops = np.setdiff1d(np.concatenate([history[:0], *(pages[:TOP] for pages in own)]), history)
-        found = ties.co_editors(batch.editors[row], history, tops), ties.namesakes(history, tops)
+        found = (
+            finder.co_editors(batch.editors[row], history, tops),
+            finder.similar_titles(history, tops),
+        )
         untied = {
             page for page, *tie in zip(tops.tolist(), *found, strict=True) if tie == [None, None]
         }
         seen = set(history.tolist())
         listed = set(np.concatenate([history[:0], *own]).tolist())
-        answers = np.array(sorted(targets[row].tolist(), key=lambda page: page not in listed))
+        own_targets = np.array(sorted(targets[row].tolist(), key=lambda page: page not in listed))
         cases.append({
             "editor": name,
             "moment": to_minute(batch.moments[row]),
             "visits": int(batch.history.lengths[row]),
             "history": indexed(history[:SHOWN]),
-            "targets": indexed(answers[: 5 * SHOWN]),
-            "resurfacing": not seen.isdisjoint(answers.tolist()),
+            "targets": indexed(own_targets[: 5 * SHOWN]),
+            "resurfacing": not seen.isdisjoint(own_targets.tolist()),
             "lists": [indexed(pages) for pages in own],
             "marks": [_marks(pages, seen, untied) for pages in own],
         })  # fmt: skip

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import tomli_w
 
-from wikirecs.clock import to_minute
 from wikirecs.report import charts, drawing, inspector, rating_charts, text
-from wikirecs.report.story import Story
+from wikirecs.report.context import ReportContext
 from wikirecs.report.templating import fill
+from wikirecs.runtime.clock import to_minute
 from wikirecs.scoring import tables, wording
 from wikirecs.scoring.outcomes import Fold, Outcomes
 from wikirecs.scoring.results import Results
@@ -18,30 +18,30 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def write_report(folder: Path, results: Results, fold: Fold, story: Story) -> None:
+def write_report(folder: Path, results: Results, fold: Fold, context: ReportContext) -> None:
     """Lists and single ratings are shown from `fold`; every figure is pooled over all folds."""
-    (folder / "report.html").write_text(render(results, fold, story), encoding="utf-8")
+    (folder / "report.html").write_text(render(results, fold, context), encoding="utf-8")
     parts = [
-        story.alarm,
-        text.funnel(story.log),
-        text.scores(results, story.faults, story.exported_only),
-        text.findings(story.findings) if story.findings else "",
-        f"Snapshot {', '.join(story.snapshots)}; scores {story.scores_version}.",
-        f"Settings that differ from the defaults:\n\n{tomli_w.dumps(story.settings)}",
+        context.alarm,
+        text.funnel(context.log),
+        text.scores(results, context.faults, context.exported_only),
+        text.findings(context.findings) if context.findings else "",
+        f"Snapshot {', '.join(context.snapshots)}; scores {context.scores_version}.",
+        f"Settings that differ from the defaults:\n\n{tomli_w.dumps(context.settings)}",
     ]
     (folder / "results.txt").write_text("\n\n".join(filter(None, parts)), encoding="utf-8")
 
 
-def render(results: Results, fold: Fold, story: Story) -> str:
+def render(results: Results, fold: Fold, context: ReportContext) -> str:
     split, colours = fold.split, drawing.colours(results.models)
-    rules, k = split.snapshot.rules, story.score["k"]
+    rules, k = split.snapshot.rules, context.score.k
     positive = results.figure("positive_rating") or 0
     with drawing.styled():
         figures = {
             "trade_off": [charts.trade_off(results)],
             "curves": charts.recall_curves(results),
             "distributions": charts.distributions(split.fit),
-            "nights": charts.nights(story.nights, results.models),
+            "nights": charts.nights(context.nights, results.models),
         }
         if not rules.single or split.ratings is not None:
             outcomes = Outcomes.pool([Outcomes.of(fold)])
@@ -55,7 +55,7 @@ def render(results: Results, fold: Fold, story: Story) -> str:
     return fill(
         "report.html",
         results=results,
-        story=story,
+        context=context,
         split=split.name,
         rules=rules,
         periods=list(map(to_minute, rules.periods)),
@@ -63,17 +63,17 @@ def render(results: Results, fold: Fold, story: Story) -> str:
         positive=positive,
         colours=colours,
         charts=drawn,
-        totals=text.totals(story.log),
+        totals=text.totals(context.log),
         verdict=[
             *wording.verdict(results),
-            *text.fault_sentences(story.faults, story.exported_only),
+            *text.fault_sentences(context.faults, context.exported_only),
         ],
         tables=list(tables.tables(results)),
         legend=tables.legend(results),
-        inspection=inspector.inspect(fold, story.article_url),
+        inspection=inspector.inspect(fold, context.article_url),
         top=inspector.TOP,
         finding=text.finding,
-        settings=tomli_w.dumps(story.settings),
+        settings=tomli_w.dumps(context.settings),
     )
 
 

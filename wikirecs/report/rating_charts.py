@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wikirecs.data.visits import Catalogue, Visits
 from wikirecs.metrics.hits import Hits
-from wikirecs.metrics.ranking import gains
-from wikirecs.ragged import Array, Ragged
+from wikirecs.metrics.top_k import gains
 from wikirecs.report.drawing import FAINT, INK, panel
+from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.scoring import ratings
 from wikirecs.scoring.outcomes import Outcomes
-from wikirecs.visits import Catalogue, Visits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from textwrap import fill
-from typing import Any
 
+from wikirecs.data.summary import LogSummary
 from wikirecs.scoring import tables, wording
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.results import Results, Row, select
@@ -12,22 +12,22 @@ WIDTH = 92
 EXPORTED_ONLY = "Every model is scored on the exported queries alone, one per editor."
 
 
-def totals(log: Mapping[str, Any]) -> str:
-    edits = wording.count(log["edits"], "simulated edit" if log.get("simulated") else "edit")
-    visits, editors, pages = (wording.count(log[f"{n}s"], n) for n in ("visit", "editor", "page"))
+def totals(log: LogSummary) -> str:
+    edits = wording.count(log.edits, "simulated edit" if log.simulated else "edit")
+    visits, editors, pages = (
+        wording.count(getattr(log, f"{n}s"), n) for n in ("visit", "editor", "page")
+    )
     return f"{edits} became {visits} by {editors} to {pages}."
 
 
-def funnel_rows(log: Mapping[str, Any]) -> list[list[str]]:
+def funnel_rows(log: LogSummary) -> list[list[str]]:
     """A header, the rows that were not edits at all, and what each rule removed."""
-    skipped = [
-        [f"Skipped: {why}", f"{count:,}", ""] for why, count in log.get("skipped", {}).items()
-    ]
-    steps = [[s["label"], f"{s['removed']:,}", f"{s['left']:,}"] for s in log["funnel"]]
-    return [["Rule", "Removed", "Left"], *skipped, ["Edits", "", f"{log['edits']:,}"], *steps]
+    skipped = [[f"Skipped: {why}", f"{count:,}", ""] for why, count in log.skipped.items()]
+    steps = [[s.label, f"{s.removed:,}", f"{s.left:,}"] for s in log.funnel]
+    return [["Rule", "Removed", "Left"], *skipped, ["Edits", "", f"{log.edits:,}"], *steps]
 
 
-def funnel(log: Mapping[str, Any]) -> str:
+def funnel(log: LogSummary) -> str:
     """Only the rules that removed something."""
     rows = [row for row in funnel_rows(log)[1:] if row[1] not in ("", "0")]
     return "\n".join(

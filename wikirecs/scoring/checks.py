@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wikirecs.ragged import Array
+from wikirecs.runtime.ragged import Array
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.splits.split import Split
 
@@ -45,7 +45,7 @@ def tied_histories(split: Split) -> Array:
 def list_faults(fold: Fold, k: int) -> Iterator[tuple[str, int]]:
     """Stored, interleaved and imported lists alike, as they are about to be scored."""
     split, lists = fold.split, fold.lists
-    long = sum(int((fold.answers[name].ranks > k).sum()) for name in lists)
+    long = sum(int((fold.predictions[name].ranks > k).sum()) for name in lists)
     repeats = sum(int(pages.repeats().sum()) for pages in lists.values())
     yield "Lists hold at most k pages, each once", long + repeats
     unknowable = sum(int((~split.knowable(pages)).sum()) for pages in lists.values())

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from wikirecs.errors import InputError, suggest
 from wikirecs.metrics import METRICS
-from wikirecs.ragged import Array
+from wikirecs.runtime.ragged import Array
 from wikirecs.scoring import ratings
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.outcomes import Outcomes
 from wikirecs.scoring.results import Row
-from wikirecs.statistics import Difference, Sample
+from wikirecs.scoring.statistics import Difference, Sample
 
 BASELINES = (
     "popularity", "recent", "frequent", "bm25", "bm25_filtered", "als", "als_filtered",

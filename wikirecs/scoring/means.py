@@ -7,7 +7,7 @@ import numpy as np
 from wikirecs.metrics import METRICS
 from wikirecs.scoring.outcomes import BALANCE, Outcomes
 from wikirecs.scoring.results import Row
-from wikirecs.statistics import Estimate, Sample
+from wikirecs.scoring.statistics import Estimate, Sample
 
 # The metric that each subset is judged on. Discovery hits are too rare for their rank to tell much.
 PRIMARY = {"all": "ndcg", "discovery": "recall", "resurfacing": "ndcg"}

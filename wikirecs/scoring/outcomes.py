@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from wikirecs.answers import Answers
+from wikirecs.data.predictions import Predictions
 from wikirecs.metrics.hits import Hits
-from wikirecs.ragged import Array, Ragged
+from wikirecs.runtime.ragged import Array, Ragged
+from wikirecs.scoring.statistics import Sample
 from wikirecs.splits.split import Split
-from wikirecs.statistics import Sample
 
 SUBSETS = ("all", "discovery", "resurfacing")
 BALANCE = "hit at balance "
@@ -21,7 +21,7 @@ class Fold:
     """One split, with every contender's answers."""
 
     split: Split
-    answers: Mapping[str, Answers]
+    predictions: Mapping[str, Predictions]
     # Where only some queries are scored: each query's weight, which is 0 for the others.
     weight: Array | None = None
 
@@ -31,7 +31,7 @@ class Fold:
 
     @cached_property
     def lists(self) -> dict[str, Ragged]:
-        return {name: a.lists for name, a in self.answers.items() if a.lists is not None}
+        return {name: a.lists for name, a in self.predictions.items() if a.lists is not None}
 
     @cached_property
     def listed_is_seen(self) -> dict[str, Array]:
@@ -72,13 +72,15 @@ class Outcomes:
             columns["highest_rating"] = np.full(len(query), ends.max())
         for name, lists in fold.lists.items():
             # A miss is found at -1, which is the infinite rank.
-            columns[name, "rank"] = np.append(fold.answers[name].ranks, np.inf)[lists.find(targets)]
+            columns[name, "rank"] = np.append(fold.predictions[name].ranks, np.inf)[
+                lists.find(targets)
+            ]
             seen = np.bincount(lists.owners, fold.listed_is_seen[name], len(lists))
             columns[name, "seen"] = (seen / np.maximum(lists.lengths, 1))[query]
-        for name, answers in fold.answers.items():
-            if answers.ratings is not None:
-                columns[name, "rating"] = answers.ratings.values
-            for balance, lists in answers.balances.items():
+        for name, predictions in fold.predictions.items():
+            if predictions.ratings is not None:
+                columns[name, "rating"] = predictions.ratings.values
+            for balance, lists in predictions.balances.items():
                 columns[name, f"{BALANCE}{balance}"] = lists.holds(targets)
         return Outcomes(columns, average)
 

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from wikirecs.ragged import Array
+from wikirecs.runtime.ragged import Array
 from wikirecs.scoring.outcomes import Outcomes
 from wikirecs.scoring.results import Row
-from wikirecs.statistics import Estimate, Sample
+from wikirecs.scoring.statistics import Estimate, Sample
 
 LABELS = {
     "mse": "MSE",

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from wikirecs.parquet import read_table, write_table
+from wikirecs.io.parquet import read_table, write_table
 
 Row = dict[str, Any]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from wikirecs.errors import InputError
-from wikirecs.scoring import checks, comparisons, means, ratings, slices, views
+from wikirecs.scoring import checks, comparisons, list_stats, means, ratings, slices
 from wikirecs.scoring.outcomes import Fold, Outcomes
 from wikirecs.scoring.results import Results, Row
 from wikirecs.scoring.settings import ScoreSettings
@@ -30,13 +30,13 @@ def score(
         parts.append(Outcomes.of(fold, settings.average))
         parts[-1].columns.update(slices.traits(split).items())
         if len(parts) == 1:
-            list_views, overlaps = views.views_and_overlaps(fold)
+            list_views, overlaps = list_stats.list_stats_and_overlaps(fold)
     if broken := [f"{check} ({count:,} cases)" for check, count in faults.items() if count]:
         raise InputError(f"These checks failed, so no score would be right: {'; '.join(broken)}.")
 
     outcomes, single = Outcomes.pool(parts), split.snapshot.rules.single
     scores = list(_scores(outcomes, single, settings))
-    reference = comparisons.reference_among(list(fold.answers), settings.reference)
+    reference = comparisons.reference_among(list(fold.predictions), settings.reference)
     figures = {"later_training": float(np.mean(later))} | _ceilings(outcomes)
     figures |= {"test_start": float(min(test_times)), "test_end": float(max(test_times))}
     if outcomes.models("rating"):

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from wikirecs.clock import DAY, HOUR
-from wikirecs.edits import EXTRA
+from wikirecs.data.edits import EXTRA
 from wikirecs.errors import InputError, suggest
-from wikirecs.ragged import Array, Ragged
+from wikirecs.runtime.clock import DAY, HOUR
+from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.scoring.means import estimate
 from wikirecs.scoring.outcomes import Outcomes
 from wikirecs.scoring.results import Row

@@ -15,7 +15,7 @@ Batches = Generator[pa.RecordBatch, None, None]
 
 
 @dataclass
-class Reading:
+class ReadContext:
     """One file's import: what a reader is given, and what it finds out."""
 
     settings: SourceSettings
@@ -47,5 +47,5 @@ class Reader(Protocol):
     def recognises(self, head: bytes) -> bool:
         """Whether a file that starts so, once decompressed, is of this kind."""
 
-    def read(self, path: Path, reading: Reading) -> Batches:
+    def read(self, path: Path, reading: ReadContext) -> Batches:
         """At least one batch, each with the same columns of `edits.SCHEMA`."""

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import tenacity
 
-from wikirecs import progress
 from wikirecs.errors import InputError
-from wikirecs.sources.manners import Fault, retry_after, session_for
+from wikirecs.runtime import progress
+from wikirecs.sources.http import Fault, retry_after, session_for
 from wikirecs.sources.settings import DumpSettings
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from wikirecs.errors import InputError
-from wikirecs.parquet import TIMESTAMP
-from wikirecs.sources import compression, values
-from wikirecs.sources.base import Batches, Reading
+from wikirecs.io import compression, values
+from wikirecs.io.parquet import TIMESTAMP
+from wikirecs.sources.base import Batches, ReadContext
 
 # Wikimedia has inserted columns over the years, so the number of fields tells the layout.
 LAYOUTS = (70, 74, 76, 77, 78)
@@ -48,7 +48,7 @@ def recognises(head: bytes) -> bool:
     return bool(_FIRST_ROW.match(head))
 
 
-def read(path: Path, reading: Reading) -> Batches:
+def read(path: Path, reading: ReadContext) -> Batches:
     first = compression.head(path).lstrip().partition(b"\n")[0].split(b"\t")
     if len(first) not in LAYOUTS:
         raise InputError(
@@ -84,7 +84,7 @@ def read(path: Path, reading: Reading) -> Batches:
             raise InputError(f"{cause}. Download the dump again.") from error
 
 
-def _edits(events: pa.RecordBatch, reading: Reading) -> pa.RecordBatch:
+def _edits(events: pa.RecordBatch, reading: ReadContext) -> pa.RecordBatch:
     revisions = pc.match_like(events["event_entity"], "revision")
     created = pc.match_like(events["event_type"], "create")
     events = reading.keep(events, pc.and_(revisions, created), "not an edit")

@@ -10,25 +10,25 @@ from typing import Any
 
 import pyarrow as pa
 
-from wikirecs import parquet
-from wikirecs.sources import READERS, compression, log_table
-from wikirecs.sources.base import Batches, Reading
+from wikirecs.data.summary import ImportSummary
+from wikirecs.io import compression, parquet
+from wikirecs.io.tables import BATCH, Table
+from wikirecs.sources import READERS, log_table
+from wikirecs.sources.base import Batches, ReadContext
 from wikirecs.sources.settings import SourceSettings
-from wikirecs.sources.tables import BATCH, Table
 
 
 def import_file(
     path: Path, to: Path, settings: SourceSettings | None = None, stop: Event | None = None
-) -> dict[str, Any]:
-    """Write the edits in any file that a source recognises, and return the facts about them.
+) -> ImportSummary:
+    """Write the edits of any file that a reader recognises to the Parquet file `to`.
 
-    These are `wiki`, the `rows` read, how many were `skipped` for each reason and, if the file says
-    which wiki it is from, `article_url`. Another thread can give up on it by setting `stop`.
+    Another thread can cancel it by setting `stop`.
     """
-    reading = Reading(settings or SourceSettings(), to.parent)
+    reading = ReadContext(settings or SourceSettings(), to.parent)
 
     def batches() -> Batches:
-        with compression.blaming(path):
+        with compression.wrap_read_errors(path):
             head = compression.head(path)
             reader = next(reader for reader in READERS if reader.recognises(head))
             for batch in reader.read(path, reading):
@@ -39,10 +39,10 @@ def import_file(
     return _write(batches(), to, reading)
 
 
-def import_table(data: Any, to: Path, settings: SourceSettings | None = None) -> dict[str, Any]:
+def import_table(data: Any, to: Path, settings: SourceSettings | None = None) -> ImportSummary:
     """As `import_file`, for a pandas DataFrame or an Arrow table."""
     table = _from_pandas(data) if hasattr(data, "iloc") else pa.table(data)
-    reading = Reading(settings or SourceSettings(), to.parent)
+    reading = ReadContext(settings or SourceSettings(), to.parent)
     table = table.combine_chunks()
     rows = Table(table.column_names, lambda places: table.select(places).to_batches(BATCH))
     return _write(log_table.read_table(rows, reading), to, reading)
@@ -60,7 +60,7 @@ def _from_pandas(frame: Any) -> pa.Table:
     return pa.table(columns, names=[str(name) for name in frame.columns])
 
 
-def _write(batches: Batches, to: Path, reading: Reading) -> dict[str, Any]:
+def _write(batches: Batches, to: Path, reading: ReadContext) -> ImportSummary:
     try:
         with closing(batches), ThreadPoolExecutor(1) as pool:
             first = next(batches)
@@ -68,12 +68,12 @@ def _write(batches: Batches, to: Path, reading: Reading) -> dict[str, Any]:
     except BaseException:
         to.unlink(missing_ok=True)
         raise
-    return {
-        "wiki": reading.wiki and reading.settings.kind != "other",
-        "rows": written + reading.skipped.total(),
-        "skipped": dict(sorted(reading.skipped.items())),
+    return ImportSummary(
+        wiki=reading.wiki and reading.settings.kind != "other",
+        rows=written + reading.skipped.total(),
+        skipped=dict(sorted(reading.skipped.items())),
         **({"article_url": reading.article_url} if reading.article_url else {}),
-    }
+    )
 
 
 def _ahead(batches: Batches, pool: ThreadPoolExecutor) -> Iterator[pa.RecordBatch]:

@@ -6,9 +6,8 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from wikirecs import database, parquet
-from wikirecs.sources import values
-from wikirecs.sources.columns import plain
+from wikirecs.io import database, parquet, values
+from wikirecs.io.columns import plain
 
 # Beginnings of the names of columns that hold a review or a post, to which a title may belong.
 _REVIEW_WORDS = ("text", "body", "review", "helpful", "verified")

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wikirecs.errors import InputError
-from wikirecs.sources.compression import blaming
+from wikirecs.io.compression import wrap_read_errors
 
 log = logging.getLogger("wikirecs.import")
 
@@ -74,7 +74,7 @@ def _walk(folder: Path) -> tuple[list[Path], dict[str, list[str]]]:
     waiting, seen = deque([folder]), set()
     while waiting:
         path = waiting.popleft()
-        with blaming(path):
+        with wrap_read_errors(path):
             reason = "" if path == folder else _reason_to_leave_out(path, folder)
             if reason or path.resolve() in seen:
                 left_out[reason or _REPEATED].append(str(path.relative_to(folder)))

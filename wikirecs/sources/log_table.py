@@ -8,14 +8,15 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wikirecs import edits
+from wikirecs.data import edits
 from wikirecs.errors import InputError
-from wikirecs.sources import identifiers, item_names, values
-from wikirecs.sources.base import Batches, Reading
-from wikirecs.sources.columns import Wanted, plain
+from wikirecs.io import identifiers, values
+from wikirecs.io.columns import Wanted, plain
+from wikirecs.io.tables import Table, open_table
+from wikirecs.io.timestamps import Times
+from wikirecs.sources import item_names
+from wikirecs.sources.base import Batches, ReadContext
 from wikirecs.sources.settings import SourceSettings
-from wikirecs.sources.tables import Table, open_table
-from wikirecs.sources.times import Times
 
 log = logging.getLogger("wikirecs.import")
 
@@ -51,7 +52,7 @@ def recognises(head: bytes) -> bool:
     return True
 
 
-def read(path: Path, reading: Reading) -> Batches:
+def read(path: Path, reading: ReadContext) -> Batches:
     settings = reading.settings
     with open_table(
         path, _wanted(settings), settings.separator, settings.quote, reading.scratch
@@ -59,7 +60,7 @@ def read(path: Path, reading: Reading) -> Batches:
         yield from read_table(table, reading)
 
 
-def read_table(table: Table, reading: Reading) -> Batches:
+def read_table(table: Table, reading: ReadContext) -> Batches:
     found = _identify(table, reading)
     parsers = {ours: _parser(ours, table, place, reading) for ours, place in found.items()}
     if table.passed_over:
@@ -122,7 +123,7 @@ def _is_sequence(table: Table, place: int) -> bool:
     return [*map(plain, table.names)].count(plain(table.names[place])) == 1
 
 
-def _identify(table: Table, reading: Reading) -> dict[str, int]:
+def _identify(table: Table, reading: ReadContext) -> dict[str, int]:
     """The position of each of our columns and of each further one. Decides if it is a wiki's."""
     settings, names = reading.settings, table.names
     wanted = _confirmed(_wanted(settings), table, settings)
@@ -158,7 +159,7 @@ def _is_wiki(theirs: dict[str, str], names: list[str]) -> bool:
     return any(theirs.get(ours, "").startswith(_WIKI_WORDS) for ours in _EDITOR + _PAGE)
 
 
-def _parser(ours: str, table: Table, place: int, reading: Reading) -> values.Parse:
+def _parser(ours: str, table: Table, place: int, reading: ReadContext) -> values.Parse:
     whole = partial(table.column, place)
     if ours in _EDITOR + _PAGE:
         names = identifiers.parser(table.names[place], whole)
@@ -178,7 +179,7 @@ def _parser(ours: str, table: Table, place: int, reading: Reading) -> values.Par
     return parsers.get(ours, values.text)
 
 
-def _complete(batch: pa.RecordBatch, reading: Reading) -> pa.RecordBatch:
+def _complete(batch: pa.RecordBatch, reading: ReadContext) -> pa.RecordBatch:
     """The rows that say who, what and when. On a wiki, cleaning counts those with no editor."""
     batch = reading.keep_filled(batch, batch.schema.names, "empty row")
     for name, id_ in (_EDITOR, _PAGE):

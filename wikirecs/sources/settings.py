@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from wikirecs.io.date_kinds import Dates
 from wikirecs.settings import Settings
-
-Dates = Literal["auto", "day_first", "month_first", "seconds", "milliseconds", "spreadsheet"]
 
 
 class DumpSettings(Settings):

@@ -9,12 +9,12 @@ from xml.parsers import expat
 
 import pyarrow as pa
 
-from wikirecs import edits
-from wikirecs.clock import to_time
+from wikirecs.data import edits
 from wikirecs.errors import InputError
-from wikirecs.sources import compression
-from wikirecs.sources.base import Batches, Reading
-from wikirecs.sources.compression import MAX_LINE
+from wikirecs.io import compression
+from wikirecs.io.compression import MAX_LINE
+from wikirecs.runtime.clock import to_time
+from wikirecs.sources.base import Batches, ReadContext
 
 # Exports nest five deep.
 MAX_DEPTH = 100
@@ -50,7 +50,7 @@ def recognises(head: bytes) -> bool:
     return bool(re.match(rb"\s*<(\?xml|!|(\w+:)?mediawiki|html)", start))
 
 
-def read(path: Path, reading: Reading) -> Batches:
+def read(path: Path, reading: ReadContext) -> Batches:
     export = _Export(reading)
     with compression.open_bytes(path) as stream:
         while block := stream.read(MAX_LINE):
@@ -61,7 +61,7 @@ def read(path: Path, reading: Reading) -> Batches:
 class _Export:
     """Turns the parser's events into rows. The pages' text is never held."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self.reading = reading
         self.parser = expat.ParserCreate(namespace_separator=" ")
         self.parser.buffer_text = True

@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from wikirecs.ragged import Ragged
-from wikirecs.splits.cutting import Cutting
+from wikirecs.runtime.ragged import Ragged
+from wikirecs.splits.context import SplitContext
 from wikirecs.splits.snapshot import DEV, TEST, Rules, Snapshot
 
 
-def last(cutting: Cutting) -> Snapshot:
+def last(context: SplitContext) -> Snapshot:
     """Each editor's last visit or basket is the test target, and the one before is for dev."""
-    visits, editors = cutting.visits, cutting.visits.by_editor
+    visits, editors = context.visits, context.visits.by_editor
     starts, stops = editors.offsets[:-1], editors.offsets[1:]
     part, queries = np.zeros(len(visits), np.int8), {}
     for name in (TEST, DEV):
         starts, stops = starts[stops > starts], stops[stops > starts]
         firsts = visits.basket_starts(stops - 1)
         rows, stops = Ragged.spans(firsts, stops).values, firsts
-        part[rows], queries[name] = name, cutting.one_per_basket(rows[cutting.has_history(rows)])
-    return cutting.snapshot(
+        part[rows], queries[name] = name, context.one_per_basket(rows[context.has_history(rows)])
+    return context.snapshot(
         part,
         queries[DEV],
         queries[TEST],
-        Rules("last", ordered=True, timed=False, single=True, exclusion=cutting.current_page),
+        Rules("last", ordered=True, timed=False, single=True, exclusion=context.current_page),
     )

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from wikirecs.clock import to_iso, to_time
+from wikirecs.data.visits import Ties
+from wikirecs.runtime.clock import to_iso, to_time
 from wikirecs.settings import Settings
-from wikirecs.visits import Ties
 
 
 def _moment(value: Any) -> str:

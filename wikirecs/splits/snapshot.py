@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wikirecs import visit_files
-from wikirecs.batch import Exclusion
-from wikirecs.clock import FOREVER
-from wikirecs.parquet import ROW_GROUP, TIMESTAMP, read_table, write_stream, write_table
-from wikirecs.ragged import Array, Ragged
-from wikirecs.visits import Ties, Visits
+from wikirecs.data import visit_files
+from wikirecs.data.batch import Exclusion
+from wikirecs.data.visits import Ties, Visits
+from wikirecs.io.parquet import ROW_GROUP, TIMESTAMP, read_table, write_stream, write_table
+from wikirecs.runtime.clock import FOREVER
+from wikirecs.runtime.ragged import Array, Ragged
 
 TRAIN, DEV, TEST = range(3)
 PARTS = ("train", "dev", "test")

@@ -8,12 +8,12 @@ from zlib import crc32
 import numpy as np
 import pyarrow as pa
 
-from wikirecs.batch import Batch
+from wikirecs.data.batch import Batch
+from wikirecs.data.timeline import Timeline
+from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
-from wikirecs.ragged import Array, Ragged
+from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.splits.snapshot import PARTS, Queries, Snapshot, SplitName
-from wikirecs.timeline import Timeline
-from wikirecs.visits import Visits
 
 BATCH_SIZE = 4096
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from wikirecs.ragged import Array, Ragged
-from wikirecs.recommenders.ranker.lessons import Lessons
+from wikirecs.recommenders.ranker.training_set import TrainingSet
 from wikirecs.recommenders.ranker.trees import DEPTH, Trees
+from wikirecs.runtime.ragged import Array, Ragged
 
 # With fewer lessons than this, trees would learn only noise.
 _FEWEST = 100
@@ -29,25 +29,25 @@ _PARAMETERS = {
 }
 
 
-def boost(lessons: Lessons, trees: int, learning_rate: float, seed: int) -> Trees:
+def boost(training: TrainingSet, trees: int, learning_rate: float, seed: int) -> Trees:
     """Minimise the cross-entropy of a softmax over each query's candidates.
 
     That makes scores log-odds, which seen and new pages can be compared by.
     """
-    if len(lessons.sizes) < _FEWEST:
+    if len(training.sizes) < _FEWEST:
         return Trees.of([])
     import lightgbm
 
-    rows = Ragged.from_lengths(lessons.sizes, lessons.is_target)
+    rows = Ragged.from_lengths(training.sizes, training.is_target)
     query = rows.owners
-    weights = (lessons.weights / lessons.weights.mean())[query]
+    weights = (training.weights / training.weights.mean())[query]
 
-    def slopes(scores: Array, _: Any) -> tuple[Array, Array]:
-        scores = scores + lessons.offsets
+    def gradients(scores: Array, _: Any) -> tuple[Array, Array]:
+        scores = scores + training.offsets
         odds = np.exp(scores - np.maximum.reduceat(scores, rows.offsets[:-1])[query])
         chances = odds / np.bincount(query, odds)[query]
-        return weights * (chances - lessons.is_target), weights * chances * (1 - chances)
+        return weights * (chances - training.is_target), weights * chances * (1 - chances)
 
-    chosen = {"objective": slopes, "learning_rate": learning_rate, "seed": seed}
-    data = lightgbm.Dataset(lessons.table.T, lessons.is_target)
+    chosen = {"objective": gradients, "learning_rate": learning_rate, "seed": seed}
+    data = lightgbm.Dataset(training.table.T, training.is_target)
     return Trees.of(lightgbm.train(_PARAMETERS | chosen, data, trees).dump_model()["tree_info"])

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wikirecs.batch import Batch
-from wikirecs.clock import DAY, HOUR
-from wikirecs.ragged import Array, Ragged
+from wikirecs.data.batch import Batch
 from wikirecs.recommenders.filling import join
-from wikirecs.recommenders.ranker.habits import Features, Habits
-from wikirecs.recommenders.signals import Sums, latest_pages, totals
-from wikirecs.recommenders.titles import Vectors, matches
-from wikirecs.recommenders.transitions import follow
-from wikirecs.recommenders.trending import trend
+from wikirecs.recommenders.ranker.history_features import Features, HistoryFeatures
+from wikirecs.recommenders.signals.base import Sums, latest_pages, totals
+from wikirecs.recommenders.signals.titles import Vectors, matches
+from wikirecs.recommenders.signals.transitions import follow
+from wikirecs.recommenders.signals.trending import trend
+from wikirecs.runtime.clock import DAY, HOUR
+from wikirecs.runtime.ragged import Array, Ragged
 
 
 class Candidates(NamedTuple):
@@ -42,9 +42,9 @@ class Candidates(NamedTuple):
         return prior
 
 
-def gather(batch: Batch) -> Candidates:
-    seen, habits = batch.seen.pages, Habits(batch)
-    own, starts = habits.of_pages(), latest_pages(batch, 100, 1)
+def make_candidates(batch: Batch) -> Candidates:
+    seen, history_features = batch.seen.pages, HistoryFeatures(batch)
+    own, starts = history_features.of_pages(), latest_pages(batch, 100, 1)
     titles = _Titles(batch, starts)
     signals = {
         "transitions": follow(batch, latest_pages(batch, 30, 1), 5, 8, 1, arrivals=True),
@@ -64,7 +64,7 @@ def gather(batch: Batch) -> Candidates:
     place = seen.find(pages)
 
     crowds = np.log(batch.view.count(starts.keys, arrivals=True).clip(1))
-    of_queries = habits.of_queries() | {
+    of_queries = history_features.of_queries() | {
         "crowds": totals(starts.keys, crowds) / (starts.keys.lengths + 1),
         "coherence": titles.coherence(),
     }

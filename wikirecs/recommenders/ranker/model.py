@@ -9,22 +9,22 @@ import numpy as np
 from pydantic import Field
 
 from wikirecs import settings
-from wikirecs.as_of import AsOfView
-from wikirecs.batch import Batch
-from wikirecs.clock import to_time
+from wikirecs.data.as_of import AsOfView
+from wikirecs.data.batch import Batch
+from wikirecs.data.timeline import Timeline
+from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
-from wikirecs.ragged import Ragged
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.filling import fill, fill_with_latest, join, most_popular
 from wikirecs.recommenders.ranker.boosting import boost
-from wikirecs.recommenders.ranker.candidates import gather
-from wikirecs.recommenders.ranker.lessons import replay
+from wikirecs.recommenders.ranker.candidates import make_candidates
+from wikirecs.recommenders.ranker.training_set import make_training_set
 from wikirecs.recommenders.ranker.trees import Trees
-from wikirecs.recommenders.signals import Sums, in_parts
-from wikirecs.recommenders.words import words_of
+from wikirecs.recommenders.signals.base import Sums, in_parts
+from wikirecs.recommenders.signals.words import words_of
+from wikirecs.runtime.clock import to_time
+from wikirecs.runtime.ragged import Ragged
 from wikirecs.splits.settings import Moment
-from wikirecs.timeline import Timeline
-from wikirecs.visits import Visits
 
 # The values of `discovery` at which `recommend_balances` makes lists.
 BALANCES = (-4.0, -2.0, 0.0, 2.0, 4.0, 6.0, 8.0)
@@ -74,8 +74,8 @@ class Ranker(ArrayRecommender):
                     f"No visit is before model.ranker.learn_before, {chosen.learn_before}. "
                     "Choose a later moment, or leave it empty."
                 )
-        lessons = replay(visits, chosen.queries, chosen.as_of, chosen.seed)
-        trees = boost(lessons, chosen.trees, chosen.learning_rate, chosen.seed)
+        training = make_training_set(visits, chosen.queries, chosen.as_of, chosen.seed)
+        trees = boost(training, chosen.trees, chosen.learning_rate, chosen.seed)
         self.features, self.thresholds, self.leaves = trees
 
     def recommend(self, batch: Batch) -> Ragged:
@@ -102,7 +102,7 @@ class Ranker(ArrayRecommender):
         return self._last_scored[1]
 
     def _score(self, batch: Batch) -> Sums:
-        found = gather(batch)
+        found = make_candidates(batch)
         scores = Trees(self.features, self.thresholds, self.leaves).predict(found.table)
         odds = Sums(found.pages, np.exp((found.prior + scores).clip(-60, 60)))
         best = join(*(odds.keep(found.is_new == new).top(batch.k).keys for new in (False, True)))

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wikirecs.kernel import kernel
-from wikirecs.ragged import Array
+from wikirecs.runtime.kernel import kernel
+from wikirecs.runtime.ragged import Array
 
 DEPTH = 5
 _LEAVES = 1 << DEPTH

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wikirecs import edits
-from wikirecs.cleaning.rules import is_anonymous_name
-from wikirecs.clock import SECOND
-from wikirecs.progress import Advance
+from wikirecs.cleaning.anonymous import is_anonymous_name
+from wikirecs.data import edits
+from wikirecs.runtime.clock import SECOND
+from wikirecs.runtime.progress import Advance
 from wikirecs.sources.api.client import Client, Json
 from wikirecs.sources.api.spans import Span, time_of
 

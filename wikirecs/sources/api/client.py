@@ -13,7 +13,7 @@ import tenacity
 
 from wikirecs.errors import InputError
 from wikirecs.sources.api.settings import CrawlSettings
-from wikirecs.sources.manners import Fault, is_loopback, retry_after, session_for
+from wikirecs.sources.http import Fault, is_loopback, retry_after, session_for
 
 TOKEN = "WIKIRECS_TOKEN"
 # Seconds to keep trying a wiki that has shown itself to be there, and one that has not.

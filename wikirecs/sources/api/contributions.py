@@ -7,8 +7,8 @@ from itertools import groupby, islice
 
 import pyarrow as pa
 
-from wikirecs import edits
-from wikirecs.clock import SECOND
+from wikirecs.data import edits
+from wikirecs.runtime.clock import SECOND
 from wikirecs.sources.api.changes import split_last_second
 from wikirecs.sources.api.client import SLOW, Client, Json, QueryTimeout
 from wikirecs.sources.api.plan import Job, VisitCounter

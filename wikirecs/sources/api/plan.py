@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from wikirecs.cleaning.rules import is_tool_edit
-from wikirecs.clock import DAY
+from wikirecs.cleaning.tools import is_tool_edit
+from wikirecs.runtime.clock import DAY
 from wikirecs.sources.api.site import Site
 from wikirecs.sources.api.spans import OVERLAP, Span
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import urljoin
 
-from wikirecs.clock import to_iso
 from wikirecs.errors import InputError
+from wikirecs.runtime.clock import to_iso
 from wikirecs.sources.api.client import Client, Json
 from wikirecs.sources.api.spans import time_of
 

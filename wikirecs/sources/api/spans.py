@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from wikirecs.clock import DAY, HOUR, SECOND, to_iso, to_time
+from wikirecs.runtime.clock import DAY, HOUR, SECOND, to_iso, to_time
 from wikirecs.sources.api.settings import CrawlSettings
 
 # Edits can show up late and gain tags, so reading goes this far back into what is already held.

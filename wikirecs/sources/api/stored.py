@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from wikirecs import database
-from wikirecs.clock import SECOND
 from wikirecs.errors import InputError
+from wikirecs.io import database
+from wikirecs.runtime.clock import SECOND
 from wikirecs.sources.api.client import Json
 from wikirecs.sources.api.contributions import SCHEMA
 from wikirecs.sources.api.plan import Job, VisitCounter

@@ -1,0 +1,1 @@
+"""The `wikirecs` command, with one file for each subcommand. Nothing else imports it."""

@@ -1,0 +1,103 @@
+"""`wikirecs export`"""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from data_lake import runs
+from flows.cli.destination import check_destination
+from flows.cli.options import RUN, RunOptions
+from flows.cli.terminal import say, say_json
+from flows.runtime.result import RunResult
+from tasks.split import StoredSnapshot
+from tasks.support.source import SOURCE_STAGES, Source
+from wikirecs.cleaning.accounts import REMOVED
+from wikirecs.data.visit_files import read_visits
+from wikirecs.errors import InputError
+from wikirecs.evaluation import exports
+from wikirecs.evaluation.outside_lists import one_per_editor, require_one_fold
+from wikirecs.io.parquet import read_table, write_stream
+from wikirecs.io.spreadsheet import write_csv
+from wikirecs.scoring.outcomes import Fold
+from wikirecs.splits.snapshot import Snapshot, SplitName
+
+Table = Literal[
+    "edits", "removed", "visits", "queries", "lists", "scores", "train", "questions", "histories"
+]
+
+
+def command(what: Table, /, *, to: Path, options: RunOptions = RUN) -> None:
+    """
+    Parameters
+    ----------
+    what
+        removed gives the accounts that cleaning removed, with the reason.
+        train, questions and histories hold no answer: they are for making lists elsewhere.
+    to
+        A .csv or .parquet file.
+    """
+    kind = to.suffix.lower()
+    if kind not in (".csv", ".parquet"):
+        raise InputError(f"Give --to a .csv or .parquet file, not {to}.")
+    result = RunResult.find(options.lake_path, options.run)
+    record = result.record
+    check_destination(to, result.lake.root, record.settings)
+    # Written aside, so that a failure leaves no half of a file, and spares an earlier one.
+    draft = to.with_name(f".{to.name}.part")
+    try:
+        first = next(chunks := _table(what, result), None)
+        if first is None:
+            raise InputError(f"Run {record.id} has no {what}.")
+        rest = chain([first], chunks)
+        rows = (
+            write_csv(draft, rest)
+            if kind == ".csv"
+            else write_stream(draft, first.schema, rest, portable=True)
+        )
+        draft.replace(to)
+    finally:
+        draft.unlink(missing_ok=True)
+    if options.json:
+        say_json({"run": record.id, "file": str(to), "rows": rows})
+    else:
+        say(f"Wrote {rows:,} rows to {to}.")
+
+
+def _table(what: Table, result: RunResult) -> Iterator[Any]:
+    lake, record = result.lake, result.record
+    if what == "edits":
+        return exports.edits(Source.load(lake, result.require(*SOURCE_STAGES)).log)
+    if what == "visits":
+        visits = runs.require(lake, result.require("clean", "split")[0])
+        frozen = visits.manifest.stage == "split"
+        return exports.visits(
+            Snapshot.load(visits.path).visits if frozen else read_visits(visits.path)
+        )
+    if what == "removed":
+        cleaned = runs.require(lake, result.require("clean")[0])
+        if REMOVED not in cleaned.manifest.files:
+            raise InputError(f"Run {record.id} kept no list of them. Run `wikirecs clean` first.")
+        return iter([read_table(cleaned.path / REMOVED)])
+    if what == "scores":
+        return iter([pa.Table.from_pylist(result.require_scores().results.scores)])
+    if what == "lists" or (what == "queries" and record.outputs("score")):
+        folds = result.require_scores().inputs(lake).folds()
+        return exports.lists(folds) if what == "lists" else exports.queries(folds)
+
+    on: SplitName = "test" if record.settings.get("test") else "dev"
+    keys = result.require("split")
+    splits = (StoredSnapshot.load(lake, key).open(on) for key in keys)
+    if what == "queries":
+        return exports.queries(Fold(split, {}) for split in splits)
+    require_one_fold(len(keys))
+    split = next(splits)
+    if what == "train":
+        return exports.visits(split.fit)
+    asked = np.flatnonzero(one_per_editor(split))
+    return (
+        exports.questions(split, asked) if what == "questions" else exports.histories(split, asked)
+    )

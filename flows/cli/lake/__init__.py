@@ -1,0 +1,1 @@
+"""`wikirecs lake`: looking at the lake, checking it, and tidying it."""

@@ -1,0 +1,84 @@
+"""`wikirecs survey`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from secrets import token_hex
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from data_lake.lake import Lake
+from data_lake.outputs import Recipe
+from flows.cli.destination import check_destination
+from flows.cli.editor_lists import RunModels
+from flows.cli.options import RUN, RunOptions, Text
+from flows.cli.terminal import columns, say, say_json
+from flows.runtime.result import RunResult
+from wikirecs.errors import InputError
+from wikirecs.report.templating import fill
+from wikirecs.studies import survey
+
+LENGTH = 10
+
+
+def command(
+    editor: Text = "",
+    /,
+    *,
+    to: Path | None = None,
+    models: Text = "",
+    tally: Annotated[list[Path] | None, Parameter(consume_multiple=True, negative=())] = None,
+    options: RunOptions = RUN,
+) -> None:
+    """
+    Parameters
+    ----------
+    editor
+        Their name.
+    to
+        The HTML file to write. By default survey.html.
+    models
+        The models to show, with commas between. By default those of the run.
+    tally
+        Files of answers that came back.
+    """
+    if tally:
+        _tally(tally, options)
+    else:
+        _write(editor, models, to or Path("survey.html"), options)
+
+
+def _write(editor: str, models: str, to: Path, options: RunOptions) -> None:
+    if not editor:
+        raise InputError("Name the editor to write a survey for, or give --tally with answers.")
+    run = RunResult.find(options.lake_path, options.run)
+    lake, chosen = run.lake, RunModels.of(run, models)
+    check_destination(to, lake.root, chosen.settings.changes())
+    key = survey.blind(list(chosen.models.contenders))
+    query, url = chosen.query(editor)
+    lists = chosen.lists(query, LENGTH, url)
+    # Which letter is which model stays in the lake, so the page can't give it away.
+    name = f"s{token_hex(6)}"
+    recipe = Recipe("survey", {"survey": name, "editor": editor, "key": key}, label=editor)
+    shown = {letter: [(a.page, a.url) for a in lists[model]] for letter, model in key.items()}
+    lake.build(recipe, lambda _folder: None)
+    to.write_text(fill("survey.html", survey=name, editor=editor, lists=shown), encoding="utf-8")
+    if options.json:
+        say_json({"survey": name, "file": str(to)})
+    else:
+        say(f"Wrote {to}. When answers come back: wikirecs survey --tally FILE...")
+
+
+def _tally(files: Sequence[Path], options: RunOptions) -> None:
+    surveys = [
+        o.manifest.settings for o in Lake.open(options.lake_path, create=False).outputs("survey")
+    ]
+    rows = survey.tally(survey.read_ratings(files), {s["survey"]: s["key"] for s in surveys})
+    if options.json:
+        say_json({"tally": rows})
+        return
+    body = [[row["model"], f"{row['mean']:.2f}", row["answers"], row["rated_best"]] for row in rows]
+    say(columns([["Model", "Mean of 1 to 5", "Answers", "Rated best"], *body]))
+    for row in rows:
+        for remark in row["remarks"]:
+            say(f"On {row['model']}: {remark}")

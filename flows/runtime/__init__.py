@@ -1,0 +1,1 @@
+"""Planning a run, and executing it in this process or through Prefect."""

@@ -1,0 +1,1 @@
+"""What the stages share: the task decorator, typed outputs, code versions, the crawl's store."""

@@ -1,0 +1,121 @@
+"""The whole evaluation in one call, with no lake and no Prefect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from pydantic import Field
+
+from wikirecs.cleaning.accounts import REMOVED
+from wikirecs.cleaning.clean import clean
+from wikirecs.data import edits
+from wikirecs.data.edits import EditLog
+from wikirecs.data.summary import LogSummary
+from wikirecs.data.urls import article_url
+from wikirecs.data.visit_files import read_visits
+from wikirecs.evaluation import exports
+from wikirecs.evaluation.fit_and_rank import fit_and_rank_all
+from wikirecs.evaluation.settings import EvaluationSettings
+from wikirecs.io.parquet import read_table
+from wikirecs.recommenders.base import Recommender
+from wikirecs.report.context import ReportContext
+from wikirecs.report.page import render
+from wikirecs.scoring import wording
+from wikirecs.scoring.outcomes import Fold
+from wikirecs.scoring.results import Results
+from wikirecs.scoring.score import score
+from wikirecs.settings import validated
+from wikirecs.sources.importing import import_file, import_table
+from wikirecs.sources.settings import SourceSettings
+from wikirecs.splits.context import SplitContext
+from wikirecs.splits.protocols import make_snapshot
+from wikirecs.splits.split import Split
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class _Settings(EvaluationSettings):
+    source: SourceSettings = Field(default_factory=SourceSettings)
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """Printing it gives the verdict."""
+
+    results: Results
+    folds: list[Fold]
+    log: LogSummary
+    settings: EvaluationSettings
+    # The accounts that cleaning removed, with the reason for each.
+    removed: pa.Table
+
+    def __repr__(self) -> str:
+        return "\n".join(wording.verdict(self.results)) or self.scores.to_string()
+
+    @property
+    def scores(self) -> "pd.DataFrame":
+        return self.table("scores")
+
+    def table(self, name: str) -> "pd.DataFrame":
+        """`queries`, `lists`, `removed`, or results such as `comparisons`, `slices` or `views`."""
+        if name == "removed":
+            return self.removed.to_pandas()
+        if name in ("queries", "lists"):
+            return pa.concat_tables(getattr(exports, name)(self.folds)).to_pandas()
+        return pa.Table.from_pylist(getattr(self.results, name)).to_pandas()
+
+    def write_report(self, path: Path | str) -> None:
+        """The same HTML report that a run writes."""
+        changes = self.settings.model_dump(mode="json", exclude_defaults=True)
+        url = article_url(self.log, self.settings.article_url)
+        context = ReportContext(changes, self.settings.score, self.log, url)
+        Path(path).write_text(render(self.results, self.folds[0], context), encoding="utf-8")
+
+
+def evaluate(
+    log: "pd.DataFrame | pa.Table | Path | str",
+    models: Sequence[str | Recommender] = (),
+    **settings: Any,
+) -> Evaluation:
+    """Clean a log, split it, fit the models, and score them.
+
+    A model is a name or a `Recommender`. Settings are those of the TOML file, such as
+    `split={"protocol": "last"}` or `test=True`.
+    """
+    chosen = validated(_Settings, settings)
+    splits, summary, removed = _prepare(log, chosen)
+    model_set = chosen.model_set(splits[0].snapshot.rules.ordered, list(models))
+    folds = [Fold(split, fit_and_rank_all(model_set, split, chosen.score.k)) for split in splits]
+    results = score(folds, chosen.score, model_set.contenders)
+    return Evaluation(results, folds, summary, chosen, removed)
+
+
+def prepare(log: "pd.DataFrame | pa.Table | Path | str", **settings: Any) -> list[Split]:
+    """Only clean and split: each fold's dev or, with `test=True`, its test."""
+    return _prepare(log, validated(_Settings, settings))[0]
+
+
+def _prepare(log: Any, settings: _Settings) -> tuple[list[Split], LogSummary, pa.Table]:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        file = folder / edits.FILE
+        if isinstance(log, str | Path):
+            source = import_file(Path(log), file, settings.source)
+        else:
+            source = import_table(log, file, settings.source)
+        summary = clean(EditLog((file,), source.wiki), settings.clean, folder, settings.split.ties)
+        visits = read_visits(folder)
+        _ = visits.catalogue.editors, visits.catalogue.pages  # Read them before their files go.
+        contexts = [
+            SplitContext(visits, settings.split, fold, summary, folder)
+            for fold in range(settings.split.n_folds)
+        ]
+        splits = [Split(make_snapshot(context), settings.on) for context in contexts]
+        removed = read_table(folder / REMOVED)
+    for split in splits:
+        split.require_queries()
+    return splits, summary.with_sources([source]), removed

@@ -1,0 +1,48 @@
+"""What a model answered for a split's queries, in memory and on disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from wikirecs.io.parquet import read_table, write_table
+from wikirecs.runtime.ragged import Array, Ragged
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    # Each query's pages, best first. None for a model that only predicts ratings.
+    lists: Ragged | None
+    # Each query's predicted rating of each of its targets.
+    ratings: Ragged | None = None
+    # Each listed page's rank, where the ranks have gaps.
+    gapped_ranks: Array | None = None
+    # For a model that can trade resurfacing for discovery: its lists at each balance.
+    balances: dict[str, Ragged] = field(default_factory=dict)
+
+    @property
+    def ranks(self) -> Array:
+        assert self.lists is not None
+        return self.lists.positions + 1 if self.gapped_ranks is None else self.gapped_ranks
+
+    def save(self, path: Path) -> None:
+        """One row per query, so that empty lists are kept too."""
+        columns = {"page": self.lists, "rating": self.ratings, **self.balances}
+        if self.lists is not None and self.gapped_ranks is not None:
+            columns["rank"] = self.lists.like(self.gapped_ranks)
+        arrays = {
+            name: pa.LargeListArray.from_arrays(rows.offsets, rows.values)
+            for name, rows in columns.items()
+            if rows is not None
+        }
+        write_table(path, pa.table(arrays))
+
+    @staticmethod
+    def load(shards: Sequence[Path]) -> "Predictions":
+        table = pa.concat_tables(read_table(path) for path in shards)
+        arrays = {name: table[name].combine_chunks() for name in table.column_names}
+        rows = {name: Ragged(np.array(a.offsets), np.array(a.values)) for name, a in arrays.items()}
+        ranks = rows.pop("rank").values if "rank" in rows else None
+        return Predictions(rows.pop("page", None), rows.pop("rating", None), ranks, rows)

@@ -1,0 +1,79 @@
+"""Visits on disk, as cleaning writes them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wikirecs.data.visits import Catalogue, Visits
+from wikirecs.errors import InputError
+from wikirecs.io.parquet import TIMESTAMP, read_batches, read_table, where
+from wikirecs.runtime.ragged import Array
+
+VISITS = "visits.parquet"
+# The log's further columns, row for row with the visits. Absent if there are none.
+DETAILS = "details.parquet"
+
+
+def as_table(editor: Array, page: Array, time: Array, **more: Array) -> pa.Table:
+    return pa.table(
+        {"editor": editor, "page": page, "timestamp": pa.array(time, TIMESTAMP), **more}
+    )
+
+
+def read_into(path: Path, columns: dict[str, Array]) -> None:
+    """Fill arrays from a file's columns: at the rows in its `visit` column, or else in order."""
+    start = 0
+    for batch in read_batches(path):
+        rows = slice(start, start := start + batch.num_rows)
+        at = batch["visit"].to_numpy() if "visit" in batch.schema.names else rows
+        for name, array in columns.items():
+            array[at] = batch[name].to_numpy().view(array.dtype)
+
+
+def empty_columns(path: Path, rows: int) -> dict[str, Array]:
+    """An array for each column of `Visits` that the file has."""
+    kinds: dict[str, type] = {"editor": np.int32, "page": np.int32, "timestamp": np.int64}
+    kinds |= {"rating": np.float64, "basket": np.int32}
+    return {n: np.empty(rows, kinds[n]) for n in pq.read_schema(path).names if n in kinds}
+
+
+def from_columns(columns: dict[str, Array], folder: Path) -> Visits:
+    editor, page, time, *_ = columns.values()
+    more = columns.get("rating"), columns.get("basket")
+    return Visits(editor, page, time, Catalogue.load(folder), *more)
+
+
+def read_visits(folder: Path) -> Visits:
+    columns = empty_columns(folder / VISITS, pq.read_metadata(folder / VISITS).num_rows)
+    read_into(folder / VISITS, columns)
+    return replace(from_columns(columns, folder), rating=_ratings(folder))
+
+
+def detail_names(folder: Path) -> list[str]:
+    return pq.read_schema(folder / DETAILS).names if (folder / DETAILS).exists() else []
+
+
+def read_details(folder: Path, rows: Array) -> dict[str, pa.ChunkedArray]:
+    """The further columns of the visits at `rows`."""
+    if not detail_names(folder):
+        return {}
+    wanted = np.zeros(pq.read_metadata(folder / DETAILS).num_rows, bool)
+    wanted[rows] = True
+    table = pa.Table.from_batches(where(read_batches(folder / DETAILS), wanted))
+    table = table.take(np.searchsorted(np.flatnonzero(wanted), rows))
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def _ratings(folder: Path) -> Array | None:
+    if "rating" not in detail_names(folder):
+        return None
+    ratings = read_table(folder / DETAILS, ["rating"])["rating"]
+    if 0 < ratings.null_count < len(ratings):
+        raise InputError(
+            f"{ratings.null_count:,} of {len(ratings):,} visits have no rating. "
+            "Fill them in, remove those rows, or remove the rating column."
+        )
+    return None if ratings.null_count else np.array(ratings.to_numpy())

@@ -1,0 +1,209 @@
+"""Visits as arrays, and the catalogue that names their editors and pages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wikirecs.io.parquet import read_table
+from wikirecs.runtime.ragged import Array, Ragged
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+# What becomes of an editor's edits with equal times that no column puts in order.
+Ties = Literal["basket", "file"]
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Editors and pages by number: tables of `id` and `name`, either of which can be null.
+
+    They are numbered in the order of a stable hash of their identity. So a number says nothing
+    about time or popularity, and breaking a tie by the lower number is breaking it by that hash.
+    """
+
+    n_editors: int
+    n_pages: int
+    read: Callable[[str], pa.Table]
+
+    @staticmethod
+    def load(folder: Path) -> "Catalogue":
+        return Catalogue(
+            pq.read_metadata(folder / "editors.parquet").num_rows,
+            pq.read_metadata(folder / "pages.parquet").num_rows,
+            lambda name: read_table(folder / f"{name}.parquet"),
+        )
+
+    @cached_property
+    def editors(self) -> pa.Table:
+        return self.read("editors")
+
+    @cached_property
+    def pages(self) -> pa.Table:
+        return self.read("pages")
+
+    @cached_property
+    def with_first_titles(self) -> "Catalogue":
+        """As models see it: each page has the title that it had when it was first known.
+
+        A renamed page has that title as its `first_name`, which is empty if it had none.
+        """
+
+        def read(name: str) -> pa.Table:
+            import pyarrow.compute as pc
+
+            table = self.pages if name == "pages" else self.editors
+            if "first_name" not in table.column_names:
+                return table
+            if (first := table["first_name"]).null_count == len(first):
+                return table.select(["id", "name"])
+            titles = first.fill_null(table["name"])
+            return pa.table(
+                {"id": table["id"], "name": pc.if_else(pc.equal(titles, ""), None, titles)}
+            )
+
+        return Catalogue(self.n_editors, self.n_pages, read)
+
+    @cached_property
+    def editor_keys(self) -> pa.Array:
+        """What exports call each editor."""
+        return _unique_labels(self.editors)
+
+    @cached_property
+    def page_keys(self) -> pa.Array:
+        return _unique_labels(self.pages)
+
+    def editor_labels(self, editors: Array) -> pa.ChunkedArray:
+        """Each editor's name, or else their id."""
+        return _labels(self.editors.take(editors))
+
+    def page_labels(self, pages: Array) -> pa.ChunkedArray:
+        """Each page's title, or else its id."""
+        return _labels(self.pages.take(pages))
+
+
+def _labels(table: pa.Table) -> pa.ChunkedArray:
+    return table["name"].fill_null(table["id"])
+
+
+def _unique_labels(names: pa.Table) -> pa.Array:
+    """Labels to tell all editors or pages apart by: `Title (id)` where ids share a name."""
+    import pyarrow.compute as pc
+
+    labels = _labels(names).combine_chunks()
+    if len(names) in (names["id"].null_count, names["name"].null_count):
+        return labels
+    codes = labels.dictionary_encode().indices.to_numpy()
+    shared = (np.bincount(codes)[codes] > 1) & np.asarray(names["id"].is_valid())
+    if not shared.any():
+        return labels
+    rows = names.filter(shared).to_pylist()
+    return pc.replace_with_mask(labels, shared, pa.array(f"{r['name']} ({r['id']})" for r in rows))
+
+
+def numbers_of(labels: pa.Array | pa.ChunkedArray, *columns: pa.Array | pa.ChunkedArray) -> Array:
+    """Where each label is in one of `columns`, such as titles or ids, or -1.
+
+    One column serves for all, whichever holds most, since a title such as 1984 can look like an id.
+    """
+    import pyarrow.compute as pc
+
+    # The labels are far fewer than a catalogue's, so it is they that go in the hash table.
+    distinct = pc.unique(labels).drop_null()
+    best = np.full(len(distinct), -1, np.int32)
+    for column in columns:
+        if (best < 0).any():
+            label = pc.index_in(column, distinct, skip_nulls=True).fill_null(-1).to_numpy()
+            rows = np.flatnonzero(label >= 0)[::-1]
+            found = np.full_like(best, -1)
+            found[label[rows]] = rows
+            best = found if (found < 0).sum() < (best < 0).sum() else best
+    which = pc.index_in(labels, distinct).fill_null(-1)
+    numbers: Array = np.append(best, np.int32(-1))[np.asarray(which)]
+    return numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Visits per editor and page, over only the editors and pages that have any.
+
+    Row `i` is editor `editors[i]` and column `j` is page `pages[j]`; both ascend. Keeping to these
+    stops pages that appear only later from changing a model's weights.
+    """
+
+    matrix: "csr_matrix"
+    editors: Array
+    pages: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """One visit per position, editor by editor, and each editor's in the order made."""
+
+    editor: Array  # int32
+    page: Array  # int32
+    time: Array  # int64, see `clock`
+    catalogue: Catalogue
+    rating: Array | None = None
+    # int32: each visit's basket, counted for each editor. None if no visits are tied.
+    basket: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.page)
+
+    def take(self, rows: Array) -> "Visits":
+        """The visits at a mask, or at ascending positions."""
+        more = (None if column is None else column[rows] for column in (self.rating, self.basket))
+        return Visits(self.editor[rows], self.page[rows], self.time[rows], self.catalogue, *more)
+
+    def basket_starts(self, rows: Array) -> Array:
+        """For each of `rows`, the first row of its basket."""
+        return rows if self.basket is None else self._basket_starts[rows]
+
+    @cached_property
+    def _basket_starts(self) -> Array:
+        assert self.basket is not None
+        opens = (np.diff(self.basket, prepend=-1) != 0) | (np.diff(self.editor, prepend=-1) != 0)
+        return np.maximum.accumulate(np.where(opens, np.arange(len(opens)), 0))
+
+    @cached_property
+    def by_editor(self) -> Ragged:
+        """Row `e` is the pages that editor `e` visited, in order."""
+        return Ragged.from_owners(self.editor, self.page, self.catalogue.n_editors)
+
+    @cached_property
+    def is_return(self) -> Array:
+        """For each visit, whether its editor had been to the page before."""
+        return self.by_editor.repeats()
+
+    @cached_property
+    def editors_per_page(self) -> Array:
+        """For each page number, how many distinct editors visited it."""
+        return np.bincount(self.page[~self.is_return], minlength=self.catalogue.n_pages)
+
+    def counts(self) -> Counts:
+        from scipy.sparse import csr_matrix
+
+        rows = self.by_editor
+        first = rows.find(rows)
+        is_first = first == np.arange(len(first))
+        pairs = rows.keep(is_first)
+        visited = np.zeros(self.catalogue.n_pages, bool)
+        visited[pairs.values] = True
+        editors, pages = np.flatnonzero(rows.lengths), np.flatnonzero(visited)
+        matrix = csr_matrix(
+            (
+                np.bincount(first, minlength=len(first))[is_first].astype(np.float32),
+                (np.cumsum(visited, dtype=np.int32) - 1)[pairs.values],
+                np.append(0, pairs.offsets[editors + 1]),
+            ),
+            shape=(len(editors), len(pages)),
+        )
+        matrix.sort_indices()
+        return Counts(matrix, editors.astype(np.int32), pages.astype(np.int32))

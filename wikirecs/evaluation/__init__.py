@@ -1,0 +1,1 @@
+"""Fitting models and making their lists; outside lists, the audit, tuning and monitoring."""

@@ -1,0 +1,5 @@
+"""The ways to read ambiguous times. Settings import this, and so it imports no parser."""
+
+from typing import Literal
+
+Dates = Literal["auto", "day_first", "month_first", "seconds", "milliseconds", "spreadsheet"]

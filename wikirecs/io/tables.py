@@ -1,0 +1,191 @@
+"""Any user's table as a stream of batches: CSV, TSV, JSON Lines, Parquet or Feather."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wikirecs.errors import InputError
+from wikirecs.io import compression, database, delimited, spreadsheet, values
+from wikirecs.io.columns import Wanted
+from wikirecs.io.compression import MAX_LINE
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+BATCH = 1 << 17
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    # Reads the columns at these positions from the first row. Several reads may be under way.
+    read: Callable[[list[int]], Iterable[pa.RecordBatch]]
+    # Where a person finds the row with this index.
+    locate: Callable[[int], str] = lambda row: f"Row {row + 1}"
+    # Whether cells that look like formulas may have been guarded by `spreadsheet`.
+    guarded: bool = False
+    # Lines taken for a title where there is no header, so that they may have been broken rows.
+    passed_over: int = 0
+
+    def column(self, place: int) -> Iterator[pa.Array]:
+        return (batch[0] for batch in self.read([place]))
+
+    def parsed(
+        self, found: Mapping[str, int], parsers: Mapping[str, values.Parse]
+    ) -> Iterator[pa.RecordBatch]:
+        """At least one batch of the columns at these positions, under our names."""
+        batches, start = iter(self.read(list(range(len(self.names))))), 0
+        nothing = pa.record_batch([pa.nulls(0, pa.string())] * len(self.names), self.names)
+        for batch in chain([next(batches, nothing)], batches):
+            columns = {}
+            for ours, place in found.items():
+                theirs, cells = self.names[place], batch[place]
+                # Only a column with our own name can have come from our own export.
+                if self.guarded and theirs == ours:
+                    cells = spreadsheet.unguard(cells)
+                try:
+                    columns[ours] = parsers[ours](cells)
+                except values.BadValue as bad:
+                    raise InputError(
+                        f"{self.locate(start + bad.index)} has {str(cells[bad.index])[:60]!r} in "
+                        f"the column {theirs!r}, which {bad}"
+                    ) from bad
+                except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                    raise InputError(
+                        f"The column {theirs!r} holds {cells.type} that cannot be read ({error}). "
+                        "Save it as text, or leave it out."
+                    ) from error
+            start += batch.num_rows
+            yield pa.record_batch(columns)
+
+
+def read_columns(
+    path: Path, aliases: Mapping[str, Sequence[str]], required: Sequence[str] = ()
+) -> pa.Table:
+    """The columns of any table file that `aliases` names, as text and under those names.
+
+    Cells are read as a log's names are, so the two match. Empty cells are null, empty rows are left
+    out, and so is a column that is absent and not `required`.
+    """
+    wanted = Wanted(aliases, [[name] for name in required])
+    with compression.wrap_read_errors(path), open_table(path, wanted) as table:
+        found = wanted.match(table.names)
+        parsers = {ours: values.name_parser(table.names[place]) for ours, place in found.items()}
+        read = pa.Table.from_batches(list(table.parsed(found, parsers)))
+    return read.filter(values.any_filled(read.columns)) if found else read
+
+
+@contextmanager
+def open_table(
+    path: Path, wanted: Wanted, separator: str = "", quote: str = "", scratch: Path | None = None
+) -> Iterator[Table]:
+    with ExitStack() as stack:
+        file = stack.enter_context(compression.unpacked(path, scratch))
+        head = compression.head(file)
+        if head.startswith(b"PAR1"):
+            opened = _parquet(file)
+        elif head.startswith(b"ARROW1"):
+            opened = _feather(file)
+        elif re.match(rb'\s*(\[\s*)?\{\s*"', head):
+            opened = _json(file)
+        else:
+            prepared = delimited.prepared(file, wanted, separator, quote, scratch)
+            opened = _csv(*stack.enter_context(prepared))
+        yield stack.enter_context(opened)
+
+
+@contextmanager
+def _parquet(path: Path) -> Iterator[Table]:
+    def read(places: list[int]) -> Iterator[pa.RecordBatch]:
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
+            yield from (batch.select(places) for batch in file.iter_batches(BATCH))
+
+    with pq.ParquetFile(path) as file:
+        yield Table(file.schema_arrow.names, read)
+
+
+@contextmanager
+def _feather(path: Path) -> Iterator[Table]:
+    with pa.OSFile(str(path)) as stream:
+        file = pa.ipc.open_file(stream)
+        batches = range(file.num_record_batches)
+        yield Table(file.schema.names, lambda at: (file.get_batch(n).select(at) for n in batches))
+
+
+@contextmanager
+def _json(path: Path) -> Iterator[Table]:
+    with _database(path, "Each line must be one JSON object.") as (db, file):
+        file += f", format = 'auto', maximum_object_size = {MAX_LINE}"
+        # A key may first appear in the last row.
+        keys = db.sql(f"SELECT DISTINCT unnest(json_keys(json)) FROM read_json_objects({file})")
+        names = sorted(key for (key,) in keys.fetchall() if key)
+        if len({name.lower() for name in names}) < len(names):
+            raise InputError(f"Some keys differ only in case: {', '.join(names)}. Rename them.")
+        rows = f"read_json({file}, records = true, columns = {_as_text(names)})"
+        yield Table(names, partial(_select, db, rows))
+
+
+@contextmanager
+def _csv(path: Path, layout: delimited.Layout) -> Iterator[Table]:
+    columns = _as_text([f"c{place}" for place in range(len(layout.names))])
+    options = f"""
+        auto_detect = false, header = false, skip = {layout.skip}, columns = {columns},
+        delim = {_literal(layout.separator)}, quote = {_literal(layout.quote)},
+        escape = {_literal(layout.quote)}, strict_mode = true, max_line_size = {MAX_LINE}
+    """
+    remedy = "Mend that line, or set source.separator or source.quote (`none` for no quoting)."
+    with _database(path, remedy) as (db, file):
+
+        def locate(row: int) -> str:
+            return f"Line {delimited.line_of(path, layout, row)}"
+
+        passed_over = 0 if layout.header else layout.above
+        read = partial(_select, db, f"read_csv({file}, {options})")
+        yield Table(layout.names, read, locate, guarded=True, passed_over=passed_over)
+
+
+def _select(db: "DuckDBPyConnection", rows: str, places: list[int]) -> Iterator[pa.RecordBatch]:
+    columns = ", ".join(f"#{place + 1}" for place in places)
+    # A connection streams one result at a time.
+    with db.cursor() as cursor:
+        cursor.execute("SET enable_progress_bar = false")
+        yield from cursor.sql(f"SELECT {columns} FROM {rows}").to_arrow_reader(BATCH)
+
+
+@contextmanager
+def _database(path: Path, remedy: str) -> Iterator[tuple["DuckDBPyConnection", str]]:
+    """A connection, and the arguments that name the file to one of its readers."""
+    import duckdb
+
+    try:
+        with TemporaryDirectory() as folder, database.connect(gigabytes=1) as db:
+            # DuckDB would take the file's own name for a pattern, and read meaning into its parts.
+            link = Path(folder, "table")
+            link.symlink_to(path.resolve())
+            yield db, f"{_literal(str(link))}, hive_partitioning = false"
+    except (duckdb.Error, OSError, pa.ArrowException) as error:
+        # An error in the middle of a stream arrives as Arrow's, with DuckDB's text.
+        said = re.search(r"(?s)(?:Input|Binder) Error: (.*?)(Possible |Try |$)", str(error))
+        if not said:
+            raise
+        lines = re.sub(r' (in|while reading) file ".*?"', "", said[1]).strip().splitlines()
+        cause = ". ".join(line.strip(" .")[:200] for line in lines[:2] + lines[2:][-1:])
+        raise InputError(f"{cause}. {remedy}") from error
+
+
+def _literal(text: str) -> str:
+    # Bound parameters would make DuckDB import pandas.
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _as_text(names: list[str]) -> str:
+    return "{" + ", ".join(f"{_literal(name)}: 'VARCHAR'" for name in names) + "}"

@@ -1,0 +1,1 @@
+"""Recommending for one editor from a fitted model, with reasons."""

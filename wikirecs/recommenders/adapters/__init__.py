@@ -1,0 +1,1 @@
+"""Other libraries' models, behind our interface."""

@@ -1,0 +1,1 @@
+"""Baselines that list popular pages, or pages from the history."""

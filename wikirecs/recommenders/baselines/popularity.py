@@ -1,0 +1,17 @@
+"""The same list for everyone."""
+
+from wikirecs.data.batch import Batch
+from wikirecs.data.visits import Visits
+from wikirecs.recommenders.base import ArrayRecommender
+from wikirecs.recommenders.filling import fill, most_popular
+from wikirecs.runtime.ragged import Ragged
+
+
+class Popularity(ArrayRecommender):
+    """Pages by number of distinct editors in the fit data."""
+
+    def fit(self, visits: Visits) -> None:
+        self.popular = most_popular(visits)
+
+    def recommend(self, batch: Batch) -> Ragged:
+        return fill(batch, batch.history.head(0), self.popular)

@@ -1,0 +1,1 @@
+"""Item-item nearest-neighbour models."""

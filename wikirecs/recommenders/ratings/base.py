@@ -1,0 +1,77 @@
+"""What models of ratings share."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from wikirecs.data.batch import Batch
+from wikirecs.data.visits import Visits
+from wikirecs.errors import InputError
+from wikirecs.recommenders.base import ArrayRecommender
+from wikirecs.runtime.ragged import Array, Ragged
+
+
+class RatingRecommender(ArrayRecommender):
+    """A model that predicts ratings, and lists the pages of the fit with the highest predictions.
+
+    Subclasses number the pages of the fit from 0, and give any other page the next number.
+    """
+
+    @abstractmethod
+    def learn(self, rows: Ragged, ratings: Array) -> None:
+        """Fit on each editor's distinct pages, with their latest ratings."""
+
+    @abstractmethod
+    def guess(self, rated: Array, ratings: Array) -> Array:
+        """For an editor who has `rated` some pages: a rating of each page, and of any other."""
+
+    def fit(self, visits: Visits) -> None:
+        if visits.rating is None:
+            raise InputError(
+                f"{type(self).__name__} predicts ratings, but the log has no `rating` column. "
+                "Name it in source.columns, or choose other models."
+            )
+        rows = visits.by_editor
+        latest = _latest(rows)
+        self.pages, columns = np.unique(rows.values[latest], return_inverse=True)
+        ratings = visits.rating[latest]
+        self.scale = np.array([ratings.min(), ratings.mean(), ratings.max()])
+        self.learn(rows.keep(latest).like(columns), ratings)
+
+    @property
+    def mean(self) -> float:
+        return float(self.scale[1])
+
+    def predict(self, batch: Batch, pages: Ragged) -> Array:
+        guesses = (self._guesses(batch, i)[self._columns(row)] for i, row in enumerate(pages))
+        return np.concatenate(list(guesses)).clip(self.scale[0], self.scale[2])
+
+    def recommend(self, batch: Batch) -> Ragged:
+        def best(query: int) -> Array:
+            guesses = self._guesses(batch, query)[:-1]
+            count = min(batch.k + len(batch.excluded[query]), len(guesses))
+            good = np.flatnonzero(guesses >= np.partition(guesses, -count)[-count])
+            return self.pages[good[np.argsort(-guesses[good], kind="stable")[:count]]]
+
+        return batch.first(map(best, range(len(batch))))
+
+    def _guesses(self, batch: Batch, query: int) -> Array:
+        history = batch.history[query][::-1]
+        pages, latest = np.unique(history, return_index=True)
+        # A history read from a wiki has no ratings.
+        ratings = (
+            batch.ratings[query][::-1][latest] if batch.ratings else np.full(len(pages), self.mean)
+        )
+        return self.guess(self._columns(pages), ratings)
+
+    def _columns(self, pages: Array) -> Array:
+        at = np.searchsorted(self.pages, pages)
+        return np.where(self.pages.take(at, mode="clip") == pages, at, len(self.pages))
+
+
+def _latest(rows: Ragged) -> Array:
+    """For each visit, whether it is its editor's last to the page."""
+    first, cells = rows.find(rows), np.arange(len(rows.values))
+    last = np.zeros(len(cells), np.int64)
+    np.maximum.at(last, first, cells)
+    return np.equal(last[first], cells)

@@ -1,0 +1,108 @@
+"""What the single-signal models and the ranker share: sums per query, and their best few."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from wikirecs.data.batch import Batch
+from wikirecs.data.visits import Visits
+from wikirecs.recommenders.base import ArrayRecommender
+from wikirecs.recommenders.neighbours.kernels import pack, unpack
+from wikirecs.runtime.machine import in_chunks, threads
+from wikirecs.runtime.ragged import Array, Ragged
+
+T = TypeVar("T")
+
+# Queries at a time: few enough for their working arrays to stay near the processor.
+PART = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """For each query, distinct pages (or words, or editors) with values from 0 up.
+
+    >>> sums = Sums.of(Ragged.of([[7, 3, 7, 5], [3]]), np.array([1.0, 2, 3, 2, 9]))
+    >>> sums.top(2).keys.tolist(), sums.at(Ragged.of([[7], [7, 3]])).tolist()
+    ([[7, 3], [3]], [4.0, 0.0, 9.0])
+    """
+
+    keys: Ragged
+    values: Array
+
+    @staticmethod
+    def of(keys: Ragged, weights: Array) -> "Sums":
+        first = keys.find(keys)
+        totals = np.bincount(first, weights, len(first))
+        return Sums(keys, totals).keep(first == np.arange(len(first)))
+
+    def keep(self, mask: Array) -> "Sums":
+        return Sums(self.keys.keep(mask), self.values[mask])
+
+    def without(self, keys: Ragged) -> "Sums":
+        return self.keep(~keys.holds(self.keys))
+
+    def at(self, keys: Ragged) -> Array:
+        """The value of each of `keys`, or 0."""
+        return np.append(self.values, 0.0)[self.keys.find(keys)]
+
+    def top(self, count: int) -> "Sums":
+        """Each query's `count` highest, best first. Ties go to the lower key."""
+        packed = self.keys.like(-pack(self.values.astype(np.float32), self.keys.values))
+        for row in packed:
+            row.sort()
+        best = packed.head(count)
+        values, keys = unpack(-best.values)
+        return Sums(best.like(keys), values)
+
+
+def totals(rows: Ragged, values: Array) -> Array:
+    """Each row's sum of `values`."""
+    sums, filled = np.zeros(len(rows)), rows.lengths > 0
+    sums[filled] = np.add.reduceat(values, rows.offsets[:-1][filled], dtype=np.float64)
+    return sums
+
+
+def latest_pages(batch: Batch, count: int, fading: float) -> Sums:
+    """The history's last `count` distinct pages. The n-th latest weighs n to the −`fading`."""
+    pages = batch.seen.pages.head(count)
+    return Sums(pages, (1.0 + pages.positions) ** -fading)
+
+
+def in_parts(work: Callable[[Batch], T], batch: Batch) -> list[T]:
+    """Call `work` on threads, for consecutive parts of a batch. It must treat queries apart."""
+
+    def part(start: int, stop: int) -> T:
+        rows = np.arange(start, stop)
+        fields = {n: getattr(batch, n) for n in ("editors", "moments", "history", "times", "view")}
+        taken = {name: field.take(rows) for name, field in fields.items()}
+        return work(replace(batch, excluded=batch.excluded.take(rows), ratings=None, **taken))
+
+    size = min(max(-(-len(batch) // threads()), PART // 8), PART)
+    if len(batch) <= size:
+        return [work(batch)]
+    part(0, 0)  # Builds any missing index once, rather than on every thread.
+    return in_chunks(part, len(batch), size)
+
+
+class SignalRecommender(ArrayRecommender):
+    """Lists pages by one signal, which it reads from the history and the as-of view."""
+
+    def fit(self, visits: Visits) -> None:
+        """There is nothing to learn."""
+
+    @abstractmethod
+    def signal(self, batch: Batch) -> Sums: ...
+
+    def recommend(self, batch: Batch) -> Ragged:
+        return self.recommend_both(batch)[0]
+
+    def recommend_both(self, batch: Batch) -> tuple[Ragged, Ragged]:
+        def lists(part: Batch) -> list[Ragged]:
+            sums = self.signal(part)
+            return [sums.without(ban).top(part.k).keys for ban in (part.excluded, part.history)]
+
+        plain, filtered = zip(*in_parts(lists, batch), strict=True)
+        return Ragged.stack(plain), Ragged.stack(filtered)

@@ -1,0 +1,1 @@
+"""Computing: compiled kernels, threads and memory, progress, times, and ragged arrays."""

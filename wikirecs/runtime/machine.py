@@ -1,0 +1,54 @@
+"""What this machine can give: cores and memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from wikirecs.errors import InputError
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+def threads() -> int:
+    """`WIKIRECS_THREADS`, or else every core that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("WIKIRECS_THREADS") or cores or 1)
+
+
+def in_chunks(work: Callable[[int, int], T], total: int, size: int) -> list[T]:
+    """Call `work(start, stop)` on threads, for consecutive chunks of `range(total)`.
+
+    The chunks are the same for any number of threads, so the results are too.
+    """
+    starts = range(0, total, size)
+    if len(starts) < 2:
+        return [work(0, total)]
+    with ThreadPoolExecutor(threads()) as pool:
+        return list(pool.map(lambda start: work(start, min(start + size, total)), starts))
+
+
+def threaded_map(work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+    """As `map`, on threads, working only a little ahead so that memory stays bounded."""
+    with ThreadPoolExecutor(threads()) as pool:
+        waiting: deque[Future[T]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > threads():
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse before allocating `size` bytes that the machine does not have."""
+    import psutil
+
+    free = psutil.virtual_memory().available
+    if size > free:
+        raise InputError(
+            f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
+            f"{remedy}"
+        )

@@ -1,0 +1,227 @@
+"""Rows of different lengths in two flat arrays: histories, exclusions, targets and lists."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wikirecs.errors import InvalidPrediction
+from wikirecs.runtime.kernel import kernel
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Row `i` is `values[offsets[i]:offsets[i + 1]]`.
+
+    >>> rows = Ragged.of([[7, 8, 9], [], [5]])
+    >>> rows.head(2).tolist(), rows.owners.tolist(), rows.positions.tolist()
+    ([[7, 8], [], [5]], [0, 0, 0, 2], [0, 1, 2, 0])
+    """
+
+    offsets: Array
+    values: Array
+
+    @staticmethod
+    def of(rows: "Ragged | Iterable[ArrayLike]") -> "Ragged":
+        """Rows of page numbers, from any sequences of whole numbers."""
+        if isinstance(rows, Ragged):
+            return Ragged(rows.offsets, _pages(rows.values))
+        if not (isinstance(rows, Iterable) or hasattr(rows, "__getitem__")):
+            raise InvalidPrediction(f"{rows!r:.40} is not a list of pages for each query.")
+        arrays = [_numbers(row) for row in rows]
+        values = _pages(np.concatenate([np.empty(0, np.int32), *arrays]))
+        return Ragged.from_lengths([len(row) for row in arrays], values)
+
+    @staticmethod
+    def from_lengths(lengths: ArrayLike, values: Array) -> "Ragged":
+        return Ragged(np.append(0, np.cumsum(lengths, dtype=np.int64)), values)
+
+    @staticmethod
+    def from_owners(owners: Array, values: Array, rows: int) -> "Ragged":
+        """From each value's row number, in ascending order."""
+        return Ragged(np.searchsorted(owners, np.arange(rows + 1, dtype=owners.dtype)), values)
+
+    @staticmethod
+    def from_dense(dense: Array, lengths: Array) -> "Ragged":
+        """The first `lengths[i]` cells of each row."""
+        return Ragged.from_lengths(lengths, dense[np.arange(dense.shape[1]) < lengths[:, None]])
+
+    @staticmethod
+    def spans(starts: Array, stops: Array) -> "Ragged":
+        """Row `i` counts from `starts[i]` up to `stops[i]`."""
+        lengths = stops - starts
+        values = np.repeat(stops - np.cumsum(lengths), lengths)
+        values += np.arange(len(values))
+        return Ragged.from_lengths(lengths, values)
+
+    @staticmethod
+    def stack(parts: "Sequence[Ragged]") -> "Ragged":
+        """The rows of each part, one part after another."""
+        lengths = np.concatenate([part.lengths for part in parts])
+        return Ragged.from_lengths(lengths, np.concatenate([part.values for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Array:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[row] for row in range(len(self)))
+
+    def tolist(self) -> list[list[Any]]:
+        return [row.tolist() for row in self]
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def owners(self) -> Array:
+        """Each value's row."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def positions(self) -> Array:
+        """Each value's place in its row, from 0."""
+        return Ragged.spans(np.zeros_like(self.lengths), self.lengths).values
+
+    def like(self, values: Array) -> "Ragged":
+        """The same shape with other values."""
+        return Ragged(self.offsets, values)
+
+    def cut(self, starts: Array, stops: Array) -> "Ragged":
+        """New rows, from spans of `values`."""
+        cells = Ragged.spans(starts, stops)
+        return cells.like(self.values[cells.values])
+
+    def take(self, rows: Array) -> "Ragged":
+        return self.cut(self.offsets[rows], self.offsets[rows + 1])
+
+    def head(self, count: int | Array) -> "Ragged":
+        starts = self.offsets[:-1]
+        return self.cut(starts, starts + np.minimum(self.lengths, count))
+
+    def tail(self, count: int | Array) -> "Ragged":
+        stops = self.offsets[1:]
+        return self.cut(stops - np.minimum(self.lengths, count), stops)
+
+    def keep(self, mask: Array) -> "Ragged":
+        kept = np.flatnonzero(mask)
+        return Ragged(np.searchsorted(kept, self.offsets), self.values[kept])
+
+    def best_first(self, scores: ArrayLike) -> "Ragged":
+        """Each row by falling score, and then by rising value. `scores` line up with `values`."""
+        numbers = as_scores(scores)
+        if numbers.shape != self.values.shape:
+            raise InvalidPrediction(
+                f"{len(self.values):,} candidates have scores of shape {numbers.shape}. "
+                "Give one flat array, with a score for each."
+            )
+        if np.isnan(numbers).any():
+            raise InvalidPrediction("A score is NaN. Give a number, or leave that page out.")
+        return self.like(self.values[np.lexsort((self.values, -numbers, self.owners))])
+
+    def find(self, pages: "Ragged") -> Array:
+        """For each of `pages`, the index in `values` of its first copy in the same row, or -1.
+
+        >>> Ragged.of([[4, 6], [6]]).find(Ragged.of([[6, 5], [6, 4]])).tolist()
+        [1, -1, 2, -1]
+        """
+        slots = np.zeros(4 << int(self.lengths.max(initial=0)).bit_length(), np.int64)
+        found = np.empty(len(pages.values), np.int64)
+        _find(self.offsets, self.values, pages.offsets, pages.values, slots, found)
+        return found
+
+    def holds(self, pages: "Ragged") -> Array:
+        """For each of `pages`, whether the same row of this holds it."""
+        return self.find(pages) >= 0
+
+    def repeats(self) -> Array:
+        """For each value, whether it came earlier in its row."""
+        return np.not_equal(self.find(self), np.arange(len(self.values)))
+
+
+def as_scores(scores: ArrayLike) -> Array:
+    """Scores or ratings as floats. NumPy alone would parse text."""
+    try:
+        numbers = np.asarray(scores)
+        is_text = numbers.dtype == object and any(isinstance(n, str | bytes) for n in numbers.flat)
+        if numbers.dtype.kind in "biufO" and not is_text:
+            return numbers.astype(np.float64)
+    except (TypeError, ValueError):
+        pass
+    raise InvalidPrediction("Scores and ratings must be one flat array of numbers.")
+
+
+def _numbers(row: Any) -> Array:
+    if type(row) is np.ndarray and row.ndim == 1 and row.dtype.kind in "iuf":
+        return row
+    # Among numbers, NumPy would take True for 1.
+    values = np.asarray(row, object if isinstance(row, list | tuple) else None)
+    if values.ndim != 1:
+        raise InvalidPrediction(
+            f"{row!r:.40} is not a list of pages. Give a flat list for each query."
+        )
+    if values.dtype.kind in "iuf":
+        return values
+    items = values.tolist()
+    if not {bool, np.bool_} & set(map(type, items)) and values.dtype.kind not in "mM":
+        with suppress(ValueError):
+            numbers = np.array(items or np.empty(0, np.int32))
+            if numbers.ndim == 1 and numbers.dtype.kind in "iuf":
+                return numbers
+    odd = (item for item in values if np.asarray(item).dtype.kind not in "iuf")
+    raise _not_a_page(next(odd, values[0]))
+
+
+def _pages(values: Array) -> Array:
+    """As int32, which must lose nothing: page + 0.7 and page + 2**32 are not that page."""
+    if values.dtype == np.int32:
+        return values
+    values = _numbers(values)
+    with np.errstate(invalid="ignore"):
+        pages = values.astype(np.int32)
+    if (lost := pages != values).any():
+        raise _not_a_page(values[lost][0])
+    return pages
+
+
+def _not_a_page(value: Any) -> InvalidPrediction:
+    value = value.item() if isinstance(value, np.generic) else value
+    return InvalidPrediction(
+        f"{value!r:.40} is not a page number. List pages as the whole numbers in `visits.page`."
+    )
+
+
+@kernel
+def _find(
+    offsets: Array, values: Array, starts: Array, pages: Array, slots: Array, found: Array
+) -> None:
+    """A hash table for each row, small enough to stay in the cache. A slot holds a cell plus 1."""
+    for row in range(len(offsets) - 1):
+        if starts[row] == starts[row + 1]:
+            continue
+        first, size = offsets[row], 4
+        while size < 4 * (offsets[row + 1] - first):
+            size *= 2
+        for cell in range(offsets[row + 1] - 1, first - 1, -1):
+            slots[_slot(values[cell], values, slots, first, size)] = cell + 1
+        for cell in range(starts[row], starts[row + 1]):
+            held = slots[_slot(pages[cell], values, slots, first, size)]
+            found[cell] = held - 1 if held > first else -1
+
+
+@kernel
+def _slot(page: int, values: Array, slots: Array, first: int, size: int) -> int:
+    # What earlier rows left is at most `first`, and counts as free, so nothing needs clearing.
+    slot = (page * 0x9E3779B1 >> 13) & (size - 1)
+    while slots[slot] > first and values[slots[slot] - 1] != page:
+        slot = (slot + 1) & (size - 1)
+    return slot

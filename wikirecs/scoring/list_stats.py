@@ -1,0 +1,93 @@
+"""What lists hold, whether or not they hit. New pages are measured apart from seen ones."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wikirecs.data.visits import Visits
+from wikirecs.runtime.ragged import Array, Ragged
+from wikirecs.scoring.outcomes import Fold
+from wikirecs.scoring.results import Row
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+# Diversity and overlap are measured on this many lists, evenly spread over the queries.
+SAMPLED_LISTS = 2000
+
+
+def list_stats_and_overlaps(fold: Fold) -> tuple[list[Row], list[Row]]:
+    fit, scored = fold.split.fit, np.flatnonzero(fold.weights)
+    sampled = np.arange(0, len(scored), -(-len(scored) // SAMPLED_LISTS))
+    views: list[Row] = []
+    overlaps: list[Row] = []
+    for kind in ("new", "seen") if fold.lists else ():
+        lists = {
+            name: pages.keep(fold.listed_is_seen[name] == (kind == "seen")).take(scored)
+            for name, pages in fold.lists.items()
+        }
+        lists = {name: pages for name, pages in lists.items() if len(pages.values)}
+        some = {name: pages.take(sampled) for name, pages in lists.items()}
+        vectors = co_editor_vectors(fit, np.concatenate([[0], *(p.values for p in some.values())]))
+        for name, pages in lists.items():
+            diversity = {"diversity": _diversity(some[name], vectors)}
+            views.append({"model": name, "pages": kind} | _exposure(pages, fit) | diversity)
+        overlaps += _overlaps(some, kind)
+    return views, overlaps
+
+
+def co_editor_vectors(fit: Visits, pages: Array) -> "csr_matrix":
+    """Pages × editors, where the row of each of `pages` is a unit vector over its editors."""
+    from scipy.sparse import csr_matrix
+
+    wanted = np.zeros(fit.catalogue.n_pages, bool)
+    wanted[pages] = True
+    rows = np.flatnonzero(wanted[fit.page] & ~fit.is_return)
+    page, editor = fit.page[rows], fit.editor[rows]
+    shape = fit.catalogue.n_pages, fit.catalogue.n_editors
+    return csr_matrix((fit.editors_per_page[page] ** -0.5, (page, editor)), shape)
+
+
+def _exposure(lists: Ragged, fit: Visits) -> Row:
+    """
+    coverage = pages ever listed / pages in the catalogue
+    novelty = mean of −log2((a listed page's editors + 1) / (all editors + 1)), in bits
+    gini = inequality of how often each page of the catalogue is listed, from 0 to 1
+    """
+    size, editors = fit.catalogue.n_pages, fit.editors_per_page[lists.values]
+    times = np.sort(np.unique_counts(lists.values).counts)
+    places = np.arange(size - len(times), size) + 1
+    everyone = np.count_nonzero(fit.by_editor.lengths)
+    return {
+        "listed": len(lists.values) / len(lists),
+        "coverage": len(times) / size,
+        "novelty": float(np.log2((everyone + 1) / (editors + 1)).mean()),
+        "gini": float(((2.0 * places - size - 1) * times).sum() / (size * times.sum())),
+        "popularity": float(editors.mean()),
+    }
+
+
+def _diversity(lists: Ragged, vectors: "csr_matrix") -> float | None:
+    """1 − the mean cosine between the editors of two pages in one list."""
+    from scipy.sparse import csr_matrix
+
+    several = lists.lengths > 1
+    if not several.any():
+        return None
+    shape = len(lists), vectors.shape[0]
+    sums = csr_matrix((np.ones(len(lists.values)), lists.values, lists.offsets), shape) @ vectors
+    # |Σ v|² is the sum of all pairs' cosines, plus 1 for each page that has editors.
+    sums.data **= 2
+    own = np.bincount(lists.owners, np.diff(vectors.indptr)[lists.values] > 0, len(lists))
+    cosines = (np.asarray(sums.sum(axis=1)).ravel() - own)[several]
+    return float(1 - (cosines / (lists.lengths * (lists.lengths - 1))[several]).mean())
+
+
+def _overlaps(lists: dict[str, Ragged], kind: str) -> Iterator[Row]:
+    """The pages that two models both list for a query, over those that either lists."""
+    for (name, first), (other, second) in combinations(lists.items(), 2):
+        both = int(first.holds(second).sum())
+        either = max(len(first.values) + len(second.values) - both, 1)
+        yield {"model": name, "other": other, "pages": kind, "overlap": both / either}

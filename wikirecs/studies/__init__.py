@@ -1,0 +1,1 @@
+"""Evidence from people: blind surveys and A/B tests."""
