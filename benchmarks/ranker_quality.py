@@ -66,13 +66,15 @@ def tune(splits: Sequence[Split], contender: str) -> Choice:
     """A filtered contender is tuned for discovery, and any other for all queries."""
     subset = "discovery" if contender.endswith("_filtered") else "all"
 
-    def judge(choices: list[Choice]) -> list[float]:
+    def evaluate_choices(choices: list[Choice]) -> list[float]:
         entries = {str(choice): entry(splits, contender, choice) for choice in choices}
         return [mean(pooled(splits, entries), subset, name) for name in entries]
 
     grid = RECOMMENDERS[contender.removesuffix("_filtered")].search
-    trials = search(TuneSettings(search="grid", trials=TRIALS), grid, judge) if grid else []
-    return max(trials, key=lambda trial: trial.merit).choice if trials else {}
+    trials = (
+        search(TuneSettings(search="grid", trials=TRIALS), grid, evaluate_choices) if grid else []
+    )
+    return max(trials, key=lambda trial: trial.objective).choice if trials else {}
 
 
 def print_table(header: str, rows: Iterable[Sequence[object]]) -> None:

@@ -14,6 +14,7 @@ import xxhash
 
 
 def checksum(path: Path) -> str:
+    """The XXH3-128 hash of a file's bytes, in hexadecimal."""
     # XXH3 reads at memory speed, so every output can be checked in full each time it is used.
     with path.open("rb") as file:
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
@@ -25,6 +26,7 @@ def digest(value: Any) -> str:
 
 
 def sync(path: Path) -> None:
+    """Flush a file or folder to disk with `fsync`."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -33,20 +35,24 @@ def sync(path: Path) -> None:
 
 
 def write_atomically(path: Path, text: str) -> None:
+    """Write a text file durably, through a temporary file and an atomic rename."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}")
+    temporary = path.with_name(f".{uuid4().hex}")
     try:
-        draft.write_text(text, encoding="utf-8")
-        sync(draft)
-        draft.replace(path)
+        temporary.write_text(text, encoding="utf-8")
+        sync(temporary)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
     sync(path.parent)
 
 
 @contextmanager
 def locked(path: Path, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock that dies with its process. Yields False if it is taken and `wait` is off."""
+    """Hold an exclusive file lock, which is released if the process dies.
+
+    Yields False if another holds it and `wait` is off.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     while True:
         with path.open("a") as file:

@@ -20,7 +20,7 @@ from data_lake.outputs import MANIFEST, Manifest, Output, Recipe, describe_files
 
 FORMAT = 1
 _FORMAT_FILE = "lake-format"
-_FULL = 1 << 16
+_MIN_FREE_BYTES = 1 << 16
 _VERSION = re.compile(r"[0-9a-f]{16}")
 
 log = logging.getLogger("wikirecs.lake")
@@ -31,7 +31,7 @@ Make = Callable[[Path], Mapping[str, Any] | None]
 
 @dataclass(frozen=True)
 class Built:
-    """An output, and how this run came by it."""
+    """The result of `Lake.build`: the output, whether it was cached, and the time taken."""
 
     output: Output
     cached: bool
@@ -44,6 +44,8 @@ class Built:
 
 @dataclass(frozen=True)
 class Lake:
+    """A folder of write-once outputs, each stored under the key `<stage>/<version>`."""
+
     root: Path
     # The live run that uses the lake through this object. What it touches is safe from removal.
     run: str | None = None
@@ -52,6 +54,7 @@ class Lake:
 
     @staticmethod
     def open(path: Path | str, create: bool = True) -> "Lake":
+        """Open the lake at `path` and check its format. With `create`, make it if it is missing."""
         root = Path(path).expanduser().resolve()
         marker = root / _FORMAT_FILE
         if not marker.exists():
@@ -69,11 +72,11 @@ class Lake:
         return Lake(root)
 
     def command(self, *words: str) -> str:
-        """A command on this lake, to paste into a shell in any folder."""
+        """A `wikirecs` command line for this lake, to paste into a shell in any folder."""
         return shlex.join(["wikirecs", *words, "--lake", str(self.root)])
 
     def folders(self, stage: str = "*") -> list[Path]:
-        """Every output's folder, sound or not."""
+        """Every output's folder, damaged or not."""
         return [
             path
             for path in sorted(self.root.glob(f"{stage}/*/"))
@@ -86,18 +89,21 @@ class Lake:
         return sorted(found, key=lambda output: output.manifest.created)
 
     def get(self, key: str) -> Output | None:
-        """The output at `<stage>/<version>`, checked in full. A damaged one is moved aside."""
+        """The output at `<stage>/<version>` with its checksums verified, or None.
+
+        A damaged output is moved to `.damaged`.
+        """
         with self.lock(key):
             return self._checked(key)
 
     def build(self, recipe: Recipe, make: Make) -> Built:
-        """The recipe's output, made only if the lake lacks it.
+        """The recipe's output, built by `make` only if it is not cached.
 
-        A forced stage's is made anyway, and compared with the stored one, which stays as it is.
+        A forced stage's is built anyway, and compared with the stored one, which stays as it is.
         """
         key, started = f"{recipe.stage}/{recipe.version}", time.perf_counter()
         with self.lock(key):
-            was_there = (self.root / key).exists()
+            existed = (self.root / key).exists()
             stored = self._checked(key)
             if stored and recipe.stage not in self.forced:
                 return Built(stored, True, time.perf_counter() - started)
@@ -106,15 +112,16 @@ class Lake:
                 if stored:
                     same = fresh.content == stored.content
                     return Built(stored, False, time.perf_counter() - started, "forced", same)
-                reason = "the stored output was damaged" if was_there else self._reason(recipe)
+                reason = "the stored output was damaged" if existed else self._reason(recipe)
                 output = self._publish(fresh)
         return Built(output, False, time.perf_counter() - started, reason)
 
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
+        """An inter-process lock by name. Yields False if it is taken and `wait` is off."""
         return locked(self.root / ".locks" / name.replace("/", "."), wait)
 
     def abandoned_locks(self, prefix: str) -> Iterator[str]:
-        """The rest of the names of locks whose holders died without releasing them."""
+        """The names, without `prefix`, of locks whose holders died without releasing them."""
         for path in self.root.glob(f".locks/{prefix}*"):
             with locked(path, wait=False) as abandoned:
                 if abandoned:
@@ -122,7 +129,7 @@ class Lake:
 
     @contextmanager
     def live(self, run: str) -> Iterator["Lake"]:
-        """The lake as a run uses it, for as long as the run's process lives."""
+        """Register a live run, and yield a lake that protects the outputs it uses from removal."""
         self.sweep()
         with locked(self.root / ".live" / run):
             yield replace(self, run=run)
@@ -137,34 +144,35 @@ class Lake:
         return keys
 
     def remove(self, key: str) -> bool:
-        """Remove an output, unless a live run is using it."""
-        with self.lock(key, wait=False) as ours:
-            if not ours or key in self.in_use() or not (self.root / key).exists():
+        """Remove an output, unless a live run is using it. Returns whether it was removed."""
+        with self.lock(key, wait=False) as acquired:
+            if not acquired or key in self.in_use() or not (self.root / key).exists():
                 return False
             with self._work_folder(key) as folder:
                 (self.root / key).replace(folder)
         return True
 
     def set_aside(self, key: str) -> Path | None:
-        """Take an output out of use on purpose. Gives the new place of its files, if it had any."""
-        with self.lock(key, wait=False) as ours:
-            there = (self.root / key).exists()
-            if not ours or (there and key in self.in_use()):
+        """Move an output out of use on purpose. Returns its files' new path, if it had any."""
+        with self.lock(key, wait=False) as acquired:
+            present = (self.root / key).exists()
+            if not acquired or (present and key in self.in_use()):
                 raise LakeError(f"A live run is using {key}. Try again when it has finished.")
             write_atomically(self._removal_mark(key), self.content_of(key))
-            return self._move_aside(key) if there else None
+            return self._move_aside(key) if present else None
 
     def was_set_aside(self, key: str) -> bool:
+        """Whether the output was taken out of use by `set_aside`, and not rebuilt since."""
         return self._removal_mark(key).exists()
 
     def content_of(self, key: str) -> str:
-        """The hash of what an output holds, or held until it was set aside. Empty if unknown."""
+        """An output's content hash, even after it was set aside. Empty if unknown."""
         if output := Output.read(self.root / key):
             return output.content
         return self._removal_mark(key).read_text("utf-8") if self.was_set_aside(key) else ""
 
     def sweep(self) -> None:
-        """Remove the work folders of builds that died."""
+        """Remove the work folders of builds that crashed."""
         for folder in self.root.glob(".work/*"):
             with self.lock(folder.name, wait=False) as abandoned:
                 if abandoned:
@@ -178,14 +186,16 @@ class Lake:
         output = Output.read(path)
         damage = output.damage() if output else [MANIFEST]
         if damage and path.exists():
-            aside = self._move_aside(key)
-            log.warning("%s is damaged (%s), and was moved to %s.", key, ", ".join(damage), aside)
+            moved_to = self._move_aside(key)
+            log.warning(
+                "%s is damaged (%s), and was moved to %s.", key, ", ".join(damage), moved_to
+            )
         return None if damage else output
 
     def _move_aside(self, key: str) -> Path:
-        aside = self.root / ".damaged" / f"{key.replace('/', '.')}.{uuid4().hex[:6]}"
-        aside.parent.mkdir(exist_ok=True)
-        return (self.root / key).rename(aside)
+        moved_to = self.root / ".damaged" / f"{key.replace('/', '.')}.{uuid4().hex[:6]}"
+        moved_to.parent.mkdir(exist_ok=True)
+        return (self.root / key).rename(moved_to)
 
     def _removal_mark(self, key: str) -> Path:
         return self.root / ".removed" / key.replace("/", ".")
@@ -198,8 +208,8 @@ class Lake:
         try:
             yield folder
         except Exception as error:
-            # Each library has its own way of saying this, or of not saying it.
-            if shutil.disk_usage(folder).free < _FULL:
+            # Each library reports a full disk in its own way, and some don't report it.
+            if shutil.disk_usage(folder).free < _MIN_FREE_BYTES:
                 raise OSError(errno.ENOSPC, "No space left on device") from error
             raise
         finally:
@@ -209,13 +219,13 @@ class Lake:
         fresh.manifest.write(fresh.path)
         for path in [*fresh.path.rglob("*"), fresh.path]:
             sync(path)
-        home = self.root / fresh.key
-        home.parent.mkdir(exist_ok=True)
-        fresh.path.rename(home)
+        destination = self.root / fresh.key
+        destination.parent.mkdir(exist_ok=True)
+        fresh.path.rename(destination)
         self._removal_mark(fresh.key).unlink(missing_ok=True)
-        sync(home.parent)
+        sync(destination.parent)
         sync(self.root)
-        return replace(fresh, path=home)
+        return replace(fresh, path=destination)
 
     def _reason(self, recipe: Recipe) -> str:
         """How the recipe differs from the most similar output that the lake has."""

@@ -1,4 +1,4 @@
-"""An output: the recipe that names it, and the manifest that describes it."""
+"""Stored outputs, the recipes that determine their versions, and their manifests."""
 
 import json
 import re
@@ -15,6 +15,8 @@ MANIFEST = "manifest.json"
 
 @dataclass(frozen=True)
 class Manifest:
+    """An output's metadata: what it was built from, and its files' checksums."""
+
     stage: str
     version: str
     label: str
@@ -32,6 +34,7 @@ class Manifest:
     commit: str | None
 
     def write(self, folder: Path) -> None:
+        """Write `manifest.json` into `folder`, with a checksum of its own fields."""
         fields = asdict(self)
         text = json.dumps({**fields, "checksum": digest(fields)}, indent=1)
         (folder / MANIFEST).write_text(text, encoding="utf-8")
@@ -39,44 +42,48 @@ class Manifest:
 
 @dataclass(frozen=True)
 class Output:
-    """A folder `<stage>/<version>/` that never changes."""
+    """A stored output: an immutable folder `<stage>/<version>/`, with its manifest."""
 
     path: Path
     manifest: Manifest = field(compare=False, repr=False)
 
     @staticmethod
     def read(path: Path) -> "Output | None":
-        """None if the folder has no sound manifest."""
+        """The output in a folder, or None if its manifest is missing or damaged."""
         try:
             fields = json.loads((path / MANIFEST).read_bytes())
-            sound = fields.pop("checksum") == digest(fields)
+            valid = fields.pop("checksum") == digest(fields)
         except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
             return None
-        return Output(path, Manifest(**fields)) if sound else None
+        return Output(path, Manifest(**fields)) if valid else None
 
     @property
     def version(self) -> str:
+        """The hash of the recipe that built it."""
         return self.manifest.version
 
     @property
     def key(self) -> str:
+        """Its address in the lake: `<stage>/<version>`."""
         return f"{self.manifest.stage}/{self.version}"
 
     @property
     def facts(self) -> dict[str, Any]:
+        """The small results stored in its manifest, such as counts."""
         return self.manifest.facts
 
     @property
     def size(self) -> int:
+        """The total size of its files, in bytes."""
         return sum(file["bytes"] for file in self.manifest.files.values())
 
     @cached_property
     def content(self) -> str:
-        """A hash of what it holds, whatever made it."""
+        """The content hash of its files and facts, which is independent of the recipe."""
         return digest([self.manifest.files, self.facts])
 
     def damage(self) -> list[str]:
-        """The files that are missing or have changed."""
+        """The names of the files that are missing or fail their checksums."""
         return [
             name
             for name, file in self.manifest.files.items()
@@ -86,7 +93,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that an output depends on."""
+    """The cache key of an output: its stage, settings, inputs and code."""
 
     stage: str
     settings: Mapping[str, Any]
@@ -97,6 +104,7 @@ class Recipe:
 
     @cached_property
     def version(self) -> str:
+        """The hash of the stage, the settings, the inputs' content and the code."""
         contents = {role: output.content for role, output in self.inputs.items()}
         return digest([self.stage, self.settings, contents, self.code])
 
@@ -107,17 +115,18 @@ class Recipe:
         contents = {role: output.content for role, output in self.inputs.items()}
         old_contents = {role: entry["content"] for role, entry in earlier.inputs.items()}
         changes = [
-            f"{name} changed{_how(old_settings.get(name), settings.get(name))}"
+            f"{name} changed{_describe_change(old_settings.get(name), settings.get(name))}"
             for name in _differing(settings, old_settings)
         ]
         if roles := _differing(contents, old_contents):
-            changes.append(f"input changed: {_some(roles)}")
+            changes.append(f"input changed: {_abbreviated_list(roles)}")
         if modules := _differing(self.code, earlier.code):
-            changes.append(f"code changed: {_some(modules)}")
+            changes.append(f"code changed: {_abbreviated_list(modules)}")
         return changes
 
 
 def describe_files(folder: Path) -> dict[str, dict[str, Any]]:
+    """The size, checksum and, for Parquet, row count of each file under `folder`."""
     import pyarrow.parquet as pq
 
     return {
@@ -166,11 +175,11 @@ def _differing(new: Mapping[str, Any], old: Mapping[str, Any]) -> list[str]:
     return [name for name in {**new, **old} if new.get(name) != old.get(name)]
 
 
-def _some(names: list[str]) -> str:
+def _abbreviated_list(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
-def _how(*values: Any) -> str:
+def _describe_change(*values: Any) -> str:
     old, new = ("unset" if v is None else json.dumps(v, ensure_ascii=False) for v in values)
     readable = max(len(old), len(new)) < 32 and not re.search("[0-9a-f]{16}", old + new)
     return f" from {old} to {new}" if readable else ""

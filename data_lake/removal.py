@@ -1,4 +1,4 @@
-"""Which outputs can be removed without losing anything, and what depends on one."""
+"""Garbage collection: which outputs can be removed without loss, and what depends on one."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -18,15 +18,18 @@ IsCurrent = Callable[[Mapping[str, str]], bool]
 
 @dataclass(frozen=True)
 class Plan:
+    """The outputs that garbage collection may remove, and those that it must keep."""
+
     removable: list[Output] = field(default_factory=list)
     # The others, by the reason that they stay.
     kept: dict[str, list[Output]] = field(default_factory=dict)
 
 
 def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
-    """`is_current` says whether an output's code is today's.
+    """Divide the lake's outputs into those that can be removed and those that must be kept.
 
-    With `stale`, what older code made can go too, apart from snapshots.
+    `is_current` says whether an output's code is the current code. With `stale`, outputs of older
+    code can be removed too, apart from snapshots.
     """
     outputs = lake.outputs()
     by_content: dict[str, list[Output]] = {}
@@ -40,15 +43,16 @@ def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
     }
 
     @cache
-    def is_sound(output: Output) -> bool:
+    def is_undamaged(output: Output) -> bool:
         return not output.damage()
 
     @cache
     def can_rebuild(output: Output) -> bool:
-        """With today's code, from sound inputs that will always be there or can be rebuilt too."""
+        """Whether its code is current, and its inputs undamaged and permanent or rebuildable."""
         return is_current(output.manifest.code) and all(
             any(
-                is_sound(source) and (source.manifest.stage not in DERIVED or can_rebuild(source))
+                is_undamaged(source)
+                and (source.manifest.stage not in DERIVED or can_rebuild(source))
                 for source in by_content.get(entry["content"], ())
             )
             for entry in output.manifest.inputs.values()
@@ -67,17 +71,17 @@ def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
 
 
 def downstream(lake: Lake, key: str) -> list[Output]:
-    """What was built from an output, directly or not, oldest first."""
+    """The outputs that were built from an output, directly or not, oldest first."""
     outputs, keys, content = lake.outputs(), {key}, lake.content_of(key)
     # Inputs count by content, so a manifest may name an identical output in its place. Models are
     # left out, since all those that save nothing are identical.
-    twins = {o.key for o in outputs if o.content == content and o.manifest.stage != "fit"}
+    identical = {o.key for o in outputs if o.content == content and o.manifest.stage != "fit"}
     while (
         found := {
             output.key
             for output in outputs
             for entry in output.manifest.inputs.values()
-            if entry["key"] in keys or entry["key"] in twins
+            if entry["key"] in keys or entry["key"] in identical
         }
         - keys
     ):

@@ -13,12 +13,13 @@ from data_lake.outputs import Output
 
 
 def new_id() -> str:
+    """A new run id: the UTC date and time, and a random suffix."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{token_hex(2)}"
 
 
 @dataclass
 class Record:
-    """One run. It is written once, when the run ends."""
+    """The record of one run. It is written once, when the run ends."""
 
     id: str
     # The command or deployment: `run`, `demo`, `nightly`, `tune`, or a stage.
@@ -39,22 +40,25 @@ class Record:
 
 
 def append(lake: Lake, record: Record) -> None:
+    """Save a run's record in the lake."""
     write_atomically(lake.root / "runs" / f"{record.id}.json", json.dumps(asdict(record)))
 
 
 def history(lake: Lake) -> list[Record]:
-    """Every run, oldest first."""
+    """Every run's record, oldest first."""
     records = (find(lake, path.stem) for path in lake.root.glob("runs/*.json"))
     return sorted(records, key=lambda record: record.started)
 
 
 def latest(lake: Lake) -> Record | None:
+    """The record that the `latest` pointer names, or None."""
     pointer = lake.root / "latest"
     run = pointer.read_text(encoding="utf-8").strip() if pointer.exists() else ""
     return find(lake, run) if (lake.root / "runs" / f"{run}.json").is_file() else None
 
 
 def set_latest(lake: Lake, record: Record) -> None:
+    """Point `latest` at this run."""
     write_atomically(lake.root / "latest", f"{record.id}\n")
 
 
@@ -79,13 +83,16 @@ def find(lake: Lake, run: str = "") -> Record:
 
 
 def names(lake: Lake) -> dict[str, list[str]]:
-    """Each name's snapshot, as the keys of its folds."""
+    """The named snapshots: each name, with the keys of its folds."""
     paths = sorted(lake.root.glob("names/[!.]*"))
     return {path.name: path.read_text(encoding="utf-8").split() for path in paths}
 
 
 def give_name(lake: Lake, name: str, folds: list[Output]) -> None:
-    """A name is never moved, which would change its meaning and unprotect a snapshot."""
+    """Name a snapshot, given the outputs of its folds.
+
+    A name is never moved, which would change its meaning and unprotect a snapshot.
+    """
     keys = [fold.key for fold in folds]
     with lake.lock("names"):
         if names(lake).get(name, keys) != keys:
@@ -97,6 +104,7 @@ def give_name(lake: Lake, name: str, folds: list[Output]) -> None:
 
 
 def remove_name(lake: Lake, name: str) -> None:
+    """Remove a snapshot's name. The snapshot itself stays."""
     if name not in names(lake):
         raise LakeError(f"No snapshot is named {name!r}. `wikirecs lake list` shows the names.")
     (lake.root / "names" / name).unlink()
@@ -117,7 +125,7 @@ def resolve(lake: Lake, reference: str, stage: str = "*") -> list[str]:
 
 
 def require(lake: Lake, key: str) -> Output:
-    """The output, checked in full, or an error that says how to get it back."""
+    """The output at `key`, verified. Raises an error that says how to rebuild a lost one."""
     if output := lake.get(key):
         return output
     raise LakeError(f"{key} is damaged or was removed. {remedy(lake, key)}")
@@ -129,13 +137,14 @@ def inputs_of(lake: Lake, output: Output) -> dict[str, Output]:
     for role, entry in output.manifest.inputs.items():
         key = entry["key"]
         if not (lake.root / key).exists():
-            twins = [
+            identical = [
                 o.key for o in lake.outputs(key.partition("/")[0]) if o.content == entry["content"]
             ]
-            key = twins[-1] if twins else key
+            key = identical[-1] if identical else key
         inputs[role] = require(lake, key)
     return inputs
 
 
 def remedy(lake: Lake, key: str) -> str:
+    """A sentence for error messages, with the command that rebuilds an output."""
     return f"To rebuild it: {lake.command('lake', 'repair', key)}"

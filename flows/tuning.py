@@ -82,7 +82,7 @@ def _tune(
         return [sign * value for value in values]
 
     trials: list[dict[str, Any]] = [
-        {"settings": t.choice, "value": sign * t.merit}
+        {"settings": t.choice, "value": sign * t.objective}
         for t in search(settings.tune, space, evaluate)
     ]
     best = max(trials, key=lambda t: sign * t["value"])

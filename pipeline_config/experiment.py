@@ -14,16 +14,16 @@ from wikirecs.sources.simulator import SimulatorSettings
 
 
 class ClusterSettings(Settings):
-    """Spreading folds, models, shards of queries and trials over Dask workers."""
+    """Settings for distributing folds, models, query shards and trials over Dask workers."""
 
     address: str = Field(
         "", description="A Dask scheduler, such as tcp://127.0.0.1:8786. Empty means no cluster."
     )
-    shards: int = Field(2, ge=1, description="Into how many tasks a model's queries are divided.")
+    shards: int = Field(2, ge=1, description="Number of tasks to split a model's queries into.")
 
 
 class SourceChoice(Settings):
-    """Where the edits come from."""
+    """The settings that say where the edits come from."""
 
     source: SourceSettings = table(SourceSettings, "source")
     crawl: CrawlSettings = table(CrawlSettings, "crawl")
@@ -36,20 +36,21 @@ class SourceChoice(Settings):
 
 
 class Experiment(EvaluationSettings, SourceChoice):
-    """Where the edits come from, and what is done with them."""
+    """All the settings of a run: where the edits come from, and what is done with them."""
 
     name: str = Field(
         "", pattern=r"^(\w[\w.-]{0,99})?$",
         description="Give the snapshot this name, which also keeps it from being removed.",
     )  # fmt: skip
-    lists: list[str] = Field([], description="Files of lists made elsewhere, to score as well.")
-    audit: bool = Field(False, description="Also refit on changed futures, to look for leaks.")
+    lists: list[str] = Field([], description="Files of external recommendation lists to score too.")
+    audit: bool = Field(False, description="Test for leakage by refitting on altered future data.")
     tune: TuneSettings = table(TuneSettings, "tune")
     nightly: NightlySettings = table(NightlySettings, "nightly")
     cluster: ClusterSettings = table(ClusterSettings, "cluster")
 
     @property
     def is_simulated(self) -> bool:
+        """Whether the edits come from the simulator, since no other source is named."""
         return self.simulate and not (self.is_live or self.snapshot or self.inputs)
 
     @property
@@ -59,7 +60,7 @@ class Experiment(EvaluationSettings, SourceChoice):
 
     @property
     def series(self) -> dict[str, Any]:
-        """What nights must share for their scores to be comparable."""
+        """The settings that nightly runs must share for their scores to be comparable."""
         settings = self.anonymous_changes()
         return {name: settings.get(name) for name in ("source", "crawl", "clean", "split", "score")}
 

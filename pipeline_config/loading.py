@@ -14,7 +14,7 @@ PRESETS = Path(__file__).parent / "presets"
 
 Values = dict[str, Any]
 
-# Laid over settings, this takes away their source.
+# Merged over other settings, this clears their source.
 NO_SOURCE: Values = {
     "simulate": False,
     "snapshot": "",
@@ -39,7 +39,8 @@ def read_config(name: str) -> Values:
 
 
 def read_assignments(assignments: Sequence[str]) -> Values:
-    """
+    """Parse `--set NAME=VALUE` assignments into nested settings.
+
     >>> read_assignments(["split.protocol=last", "score.k=10", "models=recent,bm25"])
     {'split': {'protocol': 'last'}, 'score': {'k': 10}, 'models': ['recent', 'bm25']}
     """
@@ -65,7 +66,7 @@ def typed_settings(
     models: str = "",
     **others: Any,
 ) -> Values:
-    """The settings that a command's options or a stage's form give. An empty one gives nothing.
+    """Nested settings from a command's options or a stage's form. Empty options are ignored.
 
     >>> typed_settings(["score.k=5"], models="recent, bm25", snapshot="")
     {'models': ['recent', 'bm25'], 'score': {'k': 5}}
@@ -88,7 +89,7 @@ def names_source(values: Values) -> bool:
 
 
 def flattened(values: Values) -> Values:
-    """Nested settings by dotted name.
+    """Flatten nested settings into one dictionary with dotted names.
 
     >>> flattened({"score": {"k": 5}, "test": True})
     {'score.k': 5, 'test': True}
@@ -101,11 +102,12 @@ def flattened(values: Values) -> Values:
 
 
 def comma_list(text: str) -> list[str]:
+    """Split comma-separated text into its non-empty, stripped items."""
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
 def merged(*layers: Mapping[str, Any]) -> Values:
-    """Later layers win, key by key."""
+    """Deep-merge nested settings. Later layers win, key by key."""
     values: Values = {}
     for layer in layers:
         for key, value in layer.items():
@@ -115,7 +117,7 @@ def merged(*layers: Mapping[str, Any]) -> Values:
 
 
 def with_models(earlier: Values, models: list[str]) -> Values:
-    """An earlier run's settings for other models, so that nothing refers to one that has gone."""
+    """An earlier run's settings with new `models`, leaving no reference to a dropped model."""
     classes = {
         name.rpartition(":")[2].removesuffix("_filtered"): name.removesuffix("_filtered")
         for name in earlier.get("models", ())
@@ -128,14 +130,20 @@ def with_models(earlier: Values, models: list[str]) -> Values:
 
 
 def experiment_of(*layers: Mapping[str, Any]) -> Experiment:
-    """Checked in full, so that a mistake is found before any work starts."""
+    """Merge layers of settings into a validated `Experiment`.
+
+    It is checked in full, so that a mistake is found before any work starts.
+    """
     experiment = validated(Experiment, anchored(merged(*layers), Path.cwd()))
     experiment.model_set()
     return experiment
 
 
 def anchored(values: Values, folder: Path) -> Values:
-    """With absolute paths, so that other processes and later commands find the same files."""
+    """A copy of the settings with their paths made absolute, relative to `folder`.
+
+    Other processes and later commands then find the same files.
+    """
 
     def path(name: Any) -> Any:
         return str((folder / Path(name).expanduser()).resolve()) if isinstance(name, str) else name
@@ -169,7 +177,7 @@ def _type_at(path: Sequence[str]) -> Any:
 
 
 def _value(text: str, kind: Any) -> Any:
-    """As TOML reads it, but text needs no quotes and a list no brackets."""
+    """Parse a value as TOML, except that text needs no quotes and a list no brackets."""
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:

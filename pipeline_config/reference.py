@@ -1,4 +1,4 @@
-"""docs/settings.md, from the settings classes: `python -m pipeline_config.reference`."""
+"""Generates docs/settings.md from the settings classes: `python -m pipeline_config.reference`."""
 
 import json
 from collections.abc import Iterator
@@ -31,6 +31,7 @@ carries on with the latest run's settings.
 
 
 def reference() -> str:
+    """The settings reference in Markdown: presets, models, and every setting."""
     presets = [
         f"| `{path.stem}` | {_opening_comment(path.read_text(encoding='utf-8'))} |"
         for path in sorted(PRESETS.glob("*.toml"))

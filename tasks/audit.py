@@ -16,6 +16,8 @@ from wikirecs.splits.snapshot import SplitName
 
 
 class AuditFacts(Summary):
+    """The audit's findings."""
+
     # subject, check, faults, queries
     findings: list[Row]
 

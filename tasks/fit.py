@@ -19,6 +19,8 @@ log = logging.getLogger("wikirecs.fit")
 
 
 class FitFacts(Summary):
+    """Whether the model was saved."""
+
     # Whether it could not be saved, and so is fitted again whenever it is needed.
     refit: bool = False
 

@@ -15,6 +15,8 @@ from wikirecs.splits.snapshot import SplitName
 
 
 class ListsFacts(Summary):
+    """What a file of lists held."""
+
     models: list[str]
     # For each model, how many entries had each fault.
     faults: dict[str, dict[str, int]]

@@ -28,6 +28,8 @@ class ListRequest:
 
 
 class RankFacts(Summary):
+    """Which version of the model made the lists."""
+
     # A hash of the settings and the code that made the lists.
     model_version: str
 

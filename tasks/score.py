@@ -34,6 +34,8 @@ class Shard(NamedTuple):
 
 
 class ScoreFacts(Summary):
+    """What the report needs beside the results."""
+
     log: LogSummary
     # The times of the first and the last test target.
     period: tuple[float, float]
@@ -46,10 +48,12 @@ class Scores(StageOutput[ScoreFacts], stage="score"):
 
     @cached_property
     def results(self) -> Results:
+        """The tables, read from the lake."""
         return Results.load(self.path)
 
     @cached_property
     def request(self) -> ScoreRequest:
+        """What was scored, and with which settings."""
         return ScoreRequest(**self.output.manifest.settings)
 
     def inputs(self, lake: Lake) -> ScoreInputs:

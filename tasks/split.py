@@ -19,6 +19,8 @@ from wikirecs.splits.split import Split
 
 
 class SnapshotFacts(Summary):
+    """The summary of a snapshot's log."""
+
     log: LogSummary
     # Whether the protocol keeps the order of visits.
     ordered: bool
@@ -56,6 +58,7 @@ def split(lake: Lake, visits: CleanedLog, settings: SplitSettings, fold: int) ->
 
 @lru_cache(maxsize=1)  # Tasks that follow each other in one process mostly share their snapshot.
 def open_split(folder: Path, on: SplitName) -> Split:
+    """Load a snapshot's dev or test."""
     opened = Split(Snapshot.load(folder), on)
     opened.require_queries()
     return opened

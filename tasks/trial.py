@@ -18,6 +18,8 @@ from wikirecs.scoring.settings import ScoreSettings
 
 
 class TrialFacts(Summary):
+    """A trial's rows of scores."""
+
     scores: list[Row]
 
 

@@ -11,19 +11,19 @@ from tasks.support.task import task
 from wikirecs.evaluation.monitoring import NightStats, measure_night
 
 
-class Watched(StageOutput[NightStats], stage="watch"):
+class NightMeasurement(StageOutput[NightStats], stage="watch"):
     """The statistics that the night's alarms are raised from."""
 
 
 @task(name="watch", retries=1)
-def watch(lake: Lake, scores: Scores, marks: list[int]) -> Watched:
+def watch(lake: Lake, scores: Scores, marks: list[int]) -> NightMeasurement:
     """Measure the newest day. `marks` are the times of earlier nights' newest visits."""
 
     def make(_folder: Path) -> NightStats:
         *_, newest = scores.inputs(lake).folds()
         return measure_night(newest, scores.request.score, scores.facts.log.edits, marks)
 
-    return Watched.build(
+    return NightMeasurement.build(
         lake,
         make,
         # The lists are read too, and the score's version stands for them.

@@ -44,7 +44,7 @@ class _Settings(EvaluationSettings):
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """Printing it gives the verdict."""
+    """The result of `evaluate`. Printing it gives the verdict."""
 
     results: Results
     folds: list[Fold]
@@ -58,10 +58,11 @@ class Evaluation:
 
     @property
     def scores(self) -> "pd.DataFrame":
+        """A row for each model, subset and metric, with its value and interval."""
         return self.table("scores")
 
     def table(self, name: str) -> "pd.DataFrame":
-        """`queries`, `lists`, `removed`, or results such as `comparisons`, `slices` or `views`."""
+        """One table: `queries`, `lists`, `removed`, or a result such as `comparisons`."""
         if name == "removed":
             return self.removed.to_pandas()
         if name in ("queries", "lists"):
@@ -69,7 +70,7 @@ class Evaluation:
         return pa.Table.from_pylist(getattr(self.results, name)).to_pandas()
 
     def write_report(self, path: Path | str) -> None:
-        """The same HTML report that a run writes."""
+        """Write the same HTML report that a run writes."""
         changes = self.settings.model_dump(mode="json", exclude_defaults=True)
         url = article_url(self.log, self.settings.article_url)
         context = ReportContext(changes, self.settings.score, self.log, url)

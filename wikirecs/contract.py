@@ -40,18 +40,20 @@ _BOTH: list[Variant] = ["plain", "filtered"]
 
 
 def gives_sound_lists_under_every_kind_of_protocol(model: Recommender) -> None:
-    """At most k distinct pages, none excluded and none that it could not know; and not nothing."""
+    """Lists hold at most k distinct, allowed and knowable pages, and are not all empty."""
     for split in map(_split, ("time", "last", "window", "m_fold")):
         assert any(_lists(_fitted(model, split), split)["plain"]), "every list is empty"
 
 
 def gives_the_same_lists_one_variant_at_a_time(model: Recommender) -> None:
+    """The plain and filtered lists are the same whether they are made together or apart."""
     fitted = _fitted(model)
     for variant in _BOTH:
         assert _lists(fitted, variants=[variant])[variant] == _lists(fitted)[variant]
 
 
 def ignores_batch_size_and_threads(model: Recommender) -> None:
+    """Lists don't depend on the size of a batch, or on the number of threads."""
     with patch.dict(os.environ, WIKIRECS_THREADS="1"):
         alone = _lists(_fitted(model), batch_size=1)
     with patch.dict(os.environ, WIKIRECS_THREADS="2"):
@@ -59,7 +61,7 @@ def ignores_batch_size_and_threads(model: Recommender) -> None:
 
 
 def saves_the_same_bytes_and_loads_them(model: Recommender) -> None:
-    """If it has `save` and `load`, and does not refuse to save."""
+    """If the model can be saved, two fits save equal bytes, and a loaded copy gives equal lists."""
     if not hasattr(model, "save"):
         return
     with TemporaryDirectory() as first, TemporaryDirectory() as second:
@@ -75,12 +77,13 @@ def saves_the_same_bytes_and_loads_them(model: Recommender) -> None:
 
 
 def copes_with_almost_no_data(model: Recommender) -> None:
+    """A log of twelve visits raises no error."""
     split = _split("time", editors=2, visits=12)
     _lists(_fitted(model, split), split)
 
 
 def answers_an_editor_from_outside_the_log(model: Recommender) -> None:
-    """Their history may be empty, and may hold pages that the log lacks."""
+    """A history may be empty, and may hold pages that the log lacks."""
     everyone, fitted = _split().snapshot.visits, _fitted(model)
     now = int(everyone.time.max()) + HOUR
     for titles in ([], ["Unheard of"], ["River 3", "Unheard of", "Castle 1", "River 6"]):
@@ -107,6 +110,7 @@ def leaves_the_shared_data_unchanged(model: Recommender) -> None:
 
 
 def passes_the_audit(model: Recommender) -> None:
+    """No list depends on a target or on the future."""
     for split in map(_split, ("time", "last")):
         findings = audit_model(Model("model", model), _BOTH, split, K)
         assert not [finding for finding in findings if finding["faults"]], findings

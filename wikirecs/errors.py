@@ -17,7 +17,8 @@ class CannotSave(InputError):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """
+    """A sentence that suggests the closest of `choices` to a misspelt word, or lists them all.
+
     >>> suggest("min_vists", ["min_visits", "k"]), suggest("x", ["a", "b"])
     ('Did you mean min_visits?', 'The choices are: a, b.')
     """

@@ -21,12 +21,12 @@ class Settings(BaseModel):
 
 
 def table(kind: type[S], name: str) -> S:
-    """A field that holds a table of further settings."""
+    """A field that holds a nested settings class, which is a table in TOML."""
     return Field(default_factory=kind, title=name)
 
 
 def validated(kind: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
-    """Settings from plain values, or one message about the first that is wrong."""
+    """Validate plain values into settings, or raise `InputError` about the first that is wrong."""
     try:
         return kind.model_validate(values)
     except ValidationError as failure:

@@ -41,6 +41,7 @@ class RunModels:
 
     @cached_property
     def models(self) -> ModelSet:
+        """The models to recommend with."""
         return self.settings.model_set(self.snapshot.facts.ordered)
 
     def query(self, editor: str, live: bool = False) -> tuple[EditorQuery, str]:

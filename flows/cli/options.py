@@ -28,6 +28,7 @@ class LakeOptions:
 
     @property
     def lake_path(self) -> Path:
+        """The lake's folder, as an absolute path."""
         return lake_path(self.lake)
 
 

@@ -9,8 +9,9 @@ from flows.cli.options import RUN, RunOptions, Text
 from flows.cli.terminal import printable, say, say_json
 from flows.runtime.result import RunResult
 from wikirecs.errors import InputError
-from wikirecs.prediction.recommend import Recommendation, counted
+from wikirecs.prediction.recommend import Recommendation
 from wikirecs.runtime.clock import to_iso, to_minute
+from wikirecs.scoring.wording import count
 
 
 def command(
@@ -59,7 +60,7 @@ def command(
         return
     simulated = ", on simulated edits" if chosen.snapshot.facts.log.simulated else ""
     when = to_minute(query.moment)
-    say(f"For {editor}, from {counted(len(query.own), 'visit')}, as of {when} UTC{simulated}\n")
+    say(f"For {editor}, from {count(len(query.own), 'visit')}, as of {when} UTC{simulated}\n")
     (_side_by_side if len(lists) > 1 else _alone)(lists)
 
 

@@ -37,20 +37,23 @@ def divert_stdout_descriptor() -> None:
 
 
 def say(text: str, file: Any = None) -> None:
+    """Print a result, with control characters replaced."""
     print(printable(text), file=file or _results.get(), flush=True)
 
 
 def printable(text: str) -> str:
-    """Titles and names come from outside, and must not be able to steer the terminal."""
+    """Replace control characters, so that outside text can't send terminal escapes."""
     return _CONTROL.sub("�", text)
 
 
 def say_json(value: Any) -> None:
+    """Print the one JSON object of `--json`."""
     print(json.dumps(value, indent=1), file=_results.get(), flush=True)
 
 
 def columns(rows: Sequence[Sequence[Any]]) -> str:
-    """
+    """Align rows in columns.
+
     >>> print(columns([["a", "bb"], ["ccc", "d"]]))
     a    bb
     ccc  d
@@ -69,6 +72,7 @@ _HANDLER = _ToStandardError()
 
 
 def show_progress() -> None:
+    """Send log messages and progress to standard error."""
     log = logging.getLogger("wikirecs")
     log.addHandler(_HANDLER)
     log.setLevel(logging.INFO)

@@ -47,6 +47,7 @@ class LazyFlow(Generic[P]):
 
     @cached_property
     def prefect_flow(self) -> "Flow[P, RunResult]":
+        """The Prefect flow, made on first use."""
         from flows.runtime.prefect_engine import as_prefect_flow
 
         return as_prefect_flow(self.fn, self.name)

@@ -26,10 +26,12 @@ class Night(Summary):
 
     @classmethod
     def of(cls, record: runs.Record) -> Self:
+        """Read from a run's record."""
         return cls(**record.notes)
 
     @classmethod
     def scored(cls, settings: Experiment, stats: NightStats, results: Results) -> Self:
+        """Build from tonight's settings, statistics and results."""
         headline = [
             {name: row[name] for name in ("model", "subset", "value")}
             for row in results.scores

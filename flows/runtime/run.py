@@ -28,9 +28,11 @@ class InProcess:
     """The engine that calls each task at once, which saves starting a Prefect server."""
 
     def submit(self, call: Call) -> Any:
+        """Call the task now."""
         return call_and_log(call)
 
     def result(self, pending: Any) -> Any:
+        """The handle is the result itself."""
         return pending
 
 

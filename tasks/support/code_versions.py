@@ -1,4 +1,4 @@
-"""The code that a stage depends on, as part of its version."""
+"""Hashes of the code that a stage depends on, which are part of its cache key."""
 
 import hashlib
 import sys
@@ -42,10 +42,10 @@ def code_of(*parts: Any) -> dict[str, str]:
     templates. A name stands for itself alone: a task imports all the settings, and so everything.
     """
     named = [part for part in parts if isinstance(part, str)]
-    code = {name: _hash(_SOURCES[name]) for part in named for name in _under(part)}
+    code = {name: _hash(_SOURCES[name]) for part in named for name in _modules_under(part)}
     modules = [_module_of(part) for part in parts if not isinstance(part, str)]
     # A stage adds the code of the models that it runs, so that editing one refits no other.
-    return dict(sorted((code | _reached(modules, but=recommenders.__name__)).items()))
+    return dict(sorted((code | _transitive_hashes(modules, exclude=recommenders.__name__)).items()))
 
 
 def code_of_model(kind: type[Recommender]) -> dict[str, str]:
@@ -56,14 +56,14 @@ def code_of_model(kind: type[Recommender]) -> dict[str, str]:
     for source in sources.values():
         names += [*_imported(source), *(dynamic_imports(source) or ())]
     names = [name for name in names if not (files and name.partition(".")[0] in files.names)]
-    code = _reached(names) | {name: _hash(source) for name, source in sources.items()}
+    code = _transitive_hashes(names) | {name: _hash(source) for name, source in sources.items()}
     for package in {name.partition(".")[0] for name in names} - _KNOWN:
         code |= {library: _version(library) for library in _installed().get(package, ())}
     return dict(sorted(code.items()))
 
 
 def settings_of_model(model: Model) -> dict[str, Any]:
-    """A model's class, settings and declared files: with its code, all that identifies it."""
+    """A model's class, settings and declared files' checksums. With its code, these identify it."""
     recommender = model.create()
     kind = type(recommender)
     return {
@@ -75,31 +75,31 @@ def settings_of_model(model: Model) -> dict[str, Any]:
 
 def is_current(code: Mapping[str, str]) -> bool:
     """Whether the code in an output's manifest is what this process would run."""
-    own = {(name, stamp) for name, stamp in code.items() if name.endswith(".py")}
+    own = {(name, recorded) for name, recorded in code.items() if name.endswith(".py")}
     loaded = (files.sources.items() for files in loading.LOADED.values())
     if own and not any(own <= {(name, _hash(s)) for name, s in sources} for sources in loaded):
         return False
     return all(
-        stamp == (_hash(_SOURCES[name]) if name in _SOURCES else _version(name))
-        for name, stamp in code.items() - own
+        recorded == (_hash(_SOURCES[name]) if name in _SOURCES else _version(name))
+        for name, recorded in code.items() - own
     )
 
 
-def _reached(names: Iterable[str], but: str = "") -> dict[str, str]:
-    code, waiting = {}, list(names)
-    while waiting:
-        name = waiting.pop()
+def _transitive_hashes(names: Iterable[str], exclude: str = "") -> dict[str, str]:
+    code, pending = {}, list(names)
+    while pending:
+        name = pending.pop()
         if (library := name.partition(".")[0]) in NUMERIC_LIBRARIES:
             code[library] = _version(library)
-        for module in _homes(name):
-            if module not in code and module != but:
+        for module in _defining_modules(name):
+            if module not in code and module != exclude:
                 code[module] = _hash(_SOURCES[module])
-                waiting += _imported(_SOURCES[module], _package_of(module))
+                pending += _imported(_SOURCES[module], _package_of(module))
     return code
 
 
 @cache
-def _homes(name: str) -> list[str]:
+def _defining_modules(name: str) -> list[str]:
     """The module that defines a dotted name, or all those of a package that is used whole."""
     module = name
     while module and module not in _SOURCES:
@@ -107,15 +107,15 @@ def _homes(name: str) -> list[str]:
     if module not in _PACKAGES:
         return [module] if module else []
     if module == name:
-        return _under(module)
-    # A name that `__init__.py` only passes on does not depend on the others there.
+        return _modules_under(module)
+    # A name that `__init__.py` only re-exports does not depend on the others there.
     attribute, dot, rest = name.removeprefix(f"{module}.").partition(".")
-    passed_on = dict(imports(_SOURCES[module], module)).get(attribute)
-    return _homes(passed_on + dot + rest) if passed_on else [module]
+    reexported = dict(imports(_SOURCES[module], module)).get(attribute)
+    return _defining_modules(reexported + dot + rest) if reexported else [module]
 
 
 def _imported(source: bytes, package: str = "") -> Iterator[str]:
-    """The dotted names that it imports. Of one of our packages, only those that it uses."""
+    """The dotted names that a source file imports. Of one of our packages, only those it uses."""
     for alias, target in imports(source, package):
         if target not in _PACKAGES:
             yield target
@@ -123,7 +123,7 @@ def _imported(source: bytes, package: str = "") -> Iterator[str]:
             yield from (target + used for used in attributes_used(source, alias) or [""])
 
 
-def _under(name: str) -> list[str]:
+def _modules_under(name: str) -> list[str]:
     found = [module for module in _SOURCES if f"{module}.".startswith(f"{name}.")]
     assert found, f"There is no module {name}."
     return found

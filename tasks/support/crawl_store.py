@@ -1,4 +1,4 @@
-"""What the lake holds of one wiki. Use it only under that wiki's lock."""
+"""The crawled data that the lake stores for one wiki. Use it only under that wiki's lock."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from wikirecs.sources.api.spans import Span, gaps
 # None of these can be rebuilt, since a wiki's past changes.
 CHANGES, FETCH, CRAWL = STAGES = "changes", "fetch", "crawl"
 
-# In a fetch: the spans in which it has every edit of an editor, and their name if that is news.
+# In a fetch: the spans in which it has every edit of an editor, and their name if it is new.
 HELD = "held.parquet"
 HELD_SCHEMA = pa.schema(
     {"editor_id": pa.string(), "editor": pa.string(), "start": pa.int64(), "end": pa.int64()}
@@ -28,6 +28,11 @@ HELD_SCHEMA = pa.schema(
 
 
 class CrawlStore:
+    """One wiki's stored recent changes, fetched edits and finished crawls.
+
+    `request` is the hash of the crawl being made, and `base` the imported files that it continues.
+    """
+
     def __init__(self, lake: Lake, wiki: str, request: str, base: tuple[Output, ...]) -> None:
         self.lake, self.wiki, self.request, self.base = lake, wiki, request, base
         self.end = 0
@@ -39,7 +44,10 @@ class CrawlStore:
         self._number = max(map(_number, self._fetched), default=0)
 
     def settle_end(self, midnight: int, refresh: bool) -> int:
-        """Where this request's last crawl ended, finished or not; else where the wiki's did."""
+        """Set and return the crawl's end time. With `refresh`, it is at least `midnight`.
+
+        It is where this request's last crawl ended, finished or not; else where the wiki's did.
+        """
         recipes = [output.manifest.settings for output in self._fetched]
         ends = [(settings["request"], settings["for_end"]) for settings in recipes]
         for output in self.crawls:
@@ -51,7 +59,7 @@ class CrawlStore:
         return self.end
 
     def finished(self, request: Mapping[str, Any]) -> tuple[Output, tuple[Output, ...]] | None:
-        """The crawl that answered `request`, and its parts, if all of them are sound."""
+        """The stored crawl for `request` and its parts, if all of them are undamaged."""
         for output in reversed(self.crawls):
             if output.manifest.settings == request:
                 keys = _fetches(output)
@@ -61,30 +69,33 @@ class CrawlStore:
         return None
 
     @cached_property
-    def sound(self) -> dict[str, list[Output]]:
-        """The changes and the fetches that pass their checks, in the order of fetching."""
-        sound = sorted((o for o in self._fetched if self.lake.get(o.key)), key=_number)
-        return {s: [o for o in sound if o.manifest.stage == s] for s in (CHANGES, FETCH)}
+    def undamaged(self) -> dict[str, list[Output]]:
+        """The changes and fetches that pass their checksums, by stage, in the order fetched."""
+        undamaged = sorted((o for o in self._fetched if self.lake.get(o.key)), key=_number)
+        return {s: [o for o in undamaged if o.manifest.stage == s] for s in (CHANGES, FETCH)}
 
-    def touching(self, stage: str, span: Span) -> list[Output]:
-        spans = {output: span_of(output) for output in self.sound[stage]}
+    def overlapping(self, stage: str, span: Span) -> list[Output]:
+        """The undamaged outputs of `stage` whose time spans overlap `span`."""
+        spans = {output: span_of(output) for output in self.undamaged[stage]}
         return [o for o, own in spans.items() if own.start < span.end and span.start < own.end]
 
     def parts(self, span: Span) -> tuple[Output, ...]:
-        return (*self.base, *self.touching(FETCH, span))
+        """The outputs with the edits of `span`: the base, then the fetches that overlap it."""
+        return (*self.base, *self.overlapping(FETCH, span))
 
     def files(self, span: Span) -> list[Path]:
+        """The edit files of `parts(span)`."""
         return [part.path / edits.FILE for part in self.parts(span)]
 
     def editors(self, span: Span) -> tuple[dict[str, list[Span]], dict[str, str]]:
         """The spans that were fetched for each editor, and the latest names."""
         spans: dict[str, list[Span]] = defaultdict(list)
         names = {}
-        for output in self.touching(FETCH, span):
+        for output in self.overlapping(FETCH, span):
             columns = parquet.read_table(output.path / HELD).to_pydict().values()
             for editor_id, name, start, end in zip(*columns, strict=True):
                 known = spans[editor_id]
-                # Joining night to night keeps a year of them small.
+                # Merging adjacent spans keeps the list short after a year of nightly crawls.
                 if known and known[-1].end == start:
                     start = known.pop().start
                 known.append(Span(start, end))
@@ -93,28 +104,35 @@ class CrawlStore:
         return spans, names
 
     def named(self) -> dict[str, tuple[str, str]]:
-        """The editors whom earlier crawls were given by name, which may since have changed."""
+        """The id and wiki's spelling of each editor name that earlier crawls were given.
+
+        The editor may since have been renamed.
+        """
         return {name: found for o in self.crawls for name, found in CrawlFacts.of(o).named.items()}
 
     def former_bots(self, start: int) -> tuple[set[str], int]:
-        """The bots that earlier crawls found in the rights log, and from when it is unread."""
+        """The bots that earlier crawls found in the rights log, and the time to read it from."""
         facts = [f for f in map(CrawlFacts.of, self.crawls) if f.former_bots is not None]
         unread = gaps(Span(start, self.end), (Span(f.start, f.end) for f in facts))
         since = unread[-1].start if unread else self.end
         return {name for found in facts for name in found.former_bots or ()}, since
 
     def titles_checked(self, dumped: list[Span]) -> int:
-        """A time up to which the stored titles follow every move."""
-        base, keys = [o.content for o in self.base], {o.key for o in self.sound[FETCH]}
-        whole: list[int] = [
+        """A time up to which the stored titles reflect every page move."""
+        base, keys = [o.content for o in self.base], {o.key for o in self.undamaged[FETCH]}
+        complete: list[int] = [
             CrawlFacts.of(crawl).end
             for crawl in self.crawls
             if crawl.manifest.settings["base"] == base and keys.issuperset(_fetches(crawl))
         ]
-        loaded: list[int] = [output.manifest.settings["for_end"] for output in self.sound[FETCH]]
-        return max(whole or [min([self.end, *loaded, *(span.end for span in dumped)])])
+        loaded: list[int] = [
+            output.manifest.settings["for_end"] for output in self.undamaged[FETCH]
+        ]
+        return max(complete or [min([self.end, *loaded, *(span.end for span in dumped)])])
 
     def add(self, stage: str, span: Span, tables: Mapping[str, pa.Table]) -> None:
+        """Store `tables`, by file name, as a new output of `stage` that covers `span`."""
+
         def make(folder: Path) -> dict[str, int]:
             for name, table in tables.items():
                 parquet.write_table(folder / name, table)
@@ -128,7 +146,7 @@ class CrawlStore:
             "request": self.request,
             "for_end": self.end,
         }
-        outputs = self.sound[stage]
+        outputs = self.undamaged[stage]
         outputs.append(self.lake.build(Recipe(stage, settings, label=self.wiki), make).output)
 
 

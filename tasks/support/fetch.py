@@ -1,4 +1,4 @@
-"""Filling the gaps in what the lake holds of a wiki, saving as it goes."""
+"""Incremental crawling: fetching what the lake lacks of a wiki, and saving it in checkpoints."""
 
 import logging
 import time
@@ -38,7 +38,7 @@ def fetch(
 ) -> tuple[dict[str, pa.Table], dict[str, Any]]:
     """Fetch what the crawl lacks, and return its files and facts."""
     files = [output.path / edits.FILE for output in store.base]
-    # The lull between one month's last edit and the next month's first is no gap.
+    # The pause between one month's last edit and the next month's first is not a gap.
     dumped = merged(map(stored.span_of, files), slack=HOUR)
     with Client(settings) as client:
         fetcher = _Fetcher(store, client, bounds.history, dumped, max_visits)
@@ -65,7 +65,7 @@ def fetch(
         fetcher.read(people, sample.rates)
         former_titles = fetcher.follow_moves(bounds.dev_start)
     names, unfinished = chosen | fetcher.names, fetcher.lacking(people)
-    # One who was not read stays a bot, even if just renamed.
+    # An editor who was skipped as a bot stays a bot, even if just renamed.
     bots = {e for e in ids if is_bot(e, names[e])} | ({*ids} - {*people})
     roster = {
         "editor_id": ids,
@@ -79,6 +79,8 @@ def fetch(
 
 
 class _Fetcher:
+    """Fetches the missing parts of one crawl, and adds them to the store."""
+
     def __init__(
         self, store: CrawlStore, client: Client, history: Span, dumped: list[Span], max_visits: int
     ) -> None:
@@ -88,11 +90,13 @@ class _Fetcher:
         self.held, self.names = store.editors(history)
 
     def lacking(self, editors: Iterable[str]) -> dict[str, list[Span]]:
+        """The unfetched time spans of each editor who has any."""
         found = {editor: gaps(self.history, self.held[editor] + self.dumped) for editor in editors}
         return {editor: spans for editor, spans in found.items() if spans}
 
     def sample(self, span: Span, size: int, now: int) -> changes.Sample:
-        for gap in gaps(span, (span_of(o) for o in self.store.touching(CHANGES, span))):
+        """Sample the editors of the last `size` changes in `span`, fetching any missing."""
+        for gap in gaps(span, (span_of(o) for o in self.store.overlapping(CHANGES, span))):
             wanted = size - len(self._changes(Span(gap.end, span.end)))
             if wanted <= 0:
                 break
@@ -105,34 +109,35 @@ class _Fetcher:
                 for chunk in self._chunks(changes.read_changes(self.client, gap, wanted, advance)):
                     start, rows = chunk[-1].since, [row for read in chunk for row in read.rows]
                     # Saving nothing at all would fix the bounds of a crawl that is about to fail.
-                    if rows or self.store.touching(CHANGES, span):
+                    if rows or self.store.overlapping(CHANGES, span):
                         table = pa.Table.from_pylist(rows, changes.SCHEMA)
                         self.store.add(CHANGES, Span(start, end), {changes.FILE: table})
                         end = start
         return changes.sample_of(self._changes(span), span.end, size)
 
     def read(self, editors: list[str], rates: dict[str, float]) -> None:
+        """Fetch and store the editors' missing edits, except for editors over the visit cap."""
         lacking, files = self.lacking(editors), self.store.files(self.history)
         # Counted afresh each time, since a sliding window can bring an editor back under the cap.
-        heavy = stored.over_cap(files, lacking, self.history, self.max_visits)
-        jobs = plan.plan_jobs({e: lacking[e] for e in lacking if e not in heavy}, self.history)
+        capped = stored.over_cap(files, lacking, self.history, self.max_visits)
+        jobs = plan.plan_jobs({e: lacking[e] for e in lacking if e not in capped}, self.history)
         if not jobs:
             return
         tags = stored.tags_in_overlap(files, jobs)
         reached = {job: job.gap.end for job in jobs}
         for chunk in self._chunks(self._readings(jobs, rates)):
-            rows, spans, news = [], defaultdict(list), {}
+            rows, spans, new_names = [], defaultdict(list), {}
             for read in chunk:
                 job, editor = read.job, read.job.editor_id
                 rows += [row for row in read.rows if tags.get(row["revision"]) != row["tags"]]
-                # A fetch vouches only for its own part of a gap, so that losing another shows.
+                # A fetch records only its own part of a gap, so that a lost fetch is noticed.
                 spans[editor].append(Span(max(read.since, job.gap.start), reached[job]))
                 reached[job] = spans[editor][-1].start
                 if read.name and read.name != self.names.get(editor):
-                    news[editor] = self.names[editor] = read.name
+                    new_names[editor] = self.names[editor] = read.name
             held = [(editor, span) for editor in spans for span in merged(spans[editor])]
             self._save(
-                rows, [{"editor_id": e, "editor": news.get(e), **s._asdict()} for e, s in held]
+                rows, [{"editor_id": e, "editor": new_names.get(e), **s._asdict()} for e, s in held]
             )
             for editor, span in held:
                 self.held[editor].append(span)
@@ -150,7 +155,7 @@ class _Fetcher:
         return pa.table([list(former), list(former.values())], schema=schema)
 
     def _changes(self, span: Span) -> pa.Table:
-        files = [output.path / changes.FILE for output in self.store.touching(CHANGES, span)]
+        files = [output.path / changes.FILE for output in self.store.overlapping(CHANGES, span)]
         tables = [changes.SCHEMA.empty_table(), *map(parquet.read_table, files)]
         return changes.within(pa.concat_tables(tables), span)
 
@@ -182,7 +187,9 @@ class _Fetcher:
         self.store.add(FETCH, Span(min(starts), max(ends)), tables)
 
     def _chunks(self, items: Iterable[Item]) -> Iterator[list[Item]]:
-        """What to save together. A kill loses a tenth of a first crawl, and a minute at most.
+        """Group items into checkpoints to save.
+
+        A kill loses a tenth of a first crawl, and a minute at most.
 
         Later crawls save less often, or a year of nights would leave too many files.
         """

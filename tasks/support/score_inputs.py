@@ -41,6 +41,7 @@ class ScoreInputs:
 
     @property
     def snapshots(self) -> list[Output]:
+        """Each fold's snapshot."""
         return [output for output in self.outputs.values() if output.manifest.stage == "split"]
 
     def folds(self) -> Iterator[Fold]:

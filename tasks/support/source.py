@@ -31,6 +31,7 @@ class CrawlFacts(SourceSummary):
 
     @staticmethod
     def of(crawl: Output) -> "CrawlFacts":
+        """Read from a crawl's manifest."""
         return CrawlFacts(**crawl.facts)
 
 

@@ -47,7 +47,8 @@ class Call:
 class Runner(Protocol):
     """Where submitted tasks go."""
 
-    def submit(self, call: Call) -> Future[Any]: ...
+    def submit(self, call: Call) -> Future[Any]:
+        """Start a task."""
 
 
 current_run: ContextVar[Runner | None] = ContextVar("current_run", default=None)

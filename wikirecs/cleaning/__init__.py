@@ -1,1 +1,1 @@
-"""From edits to visits, by six rules."""
+"""Cleaning a log of edits into visits, by six rules."""

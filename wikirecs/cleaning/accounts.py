@@ -32,7 +32,7 @@ PERSON = -1
 
 
 class Activity(NamedTuple):
-    """Counts of each account's edits, in any namespace."""
+    """Counts of each account's edits, in any namespace. Each is int64, shape (accounts,)."""
 
     edits: Array
     # Those that the source marks as made by a member of the bot group.
@@ -42,20 +42,23 @@ class Activity(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Accounts:
-    """Every editor of a log, with a row each."""
+    """Every account of a log, with its activity and any reason for removing it."""
 
     names: pa.Table
     activity: Activity
-    # The place in `REASONS` of why the account is removed, or `PERSON`.
+    # int64, shape (accounts,): the index in `REASONS` of why it is removed, or `PERSON`.
     reason: Array
-    # Whether `clean.keep_editors` names it.
+    # bool, shape (accounts,): whether `clean.keep_editors` names it.
     kept: Array
 
     @staticmethod
     def classify(
         names: pa.Table, activity: Activity, wiki: bool, settings: CleanSettings
     ) -> "Accounts":
-        """`names` has the columns `id` and `name`."""
+        """Classify each account as a person, anonymous, a bot, or dropped by the settings.
+
+        `names` has the columns `id` and `name`.
+        """
         kept = _listed(names, settings.keep_editors, "keep_editors")
         dropped = _listed(names, settings.drop_editors, "drop_editors")
         tests = [
@@ -68,7 +71,7 @@ class Accounts:
         return Accounts(names, activity, reason, kept)
 
     def removed(self) -> pa.Table:
-        """The accounts that are removed, busiest first. IPs are left out, being no accounts."""
+        """A table of the removed accounts, busiest first. IPs are not accounts, so are left out."""
         rows, activity = np.flatnonzero(self.reason > 0), self.activity
         names = self.names.take(rows)
         table = pa.table(

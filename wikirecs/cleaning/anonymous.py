@@ -14,7 +14,8 @@ ANONYMOUS_NAME = (
 
 
 def is_anonymous_name(name: str) -> bool:
-    """
+    """Whether a user name is an IP address or a temporary account.
+
     >>> [is_anonymous_name(name) for name in ("192.0.2.7", "2001:DB8::1", "~2026-1-01", "12345")]
     [True, True, True, False]
     """

@@ -27,7 +27,7 @@ BOT_SUMMARY = (
     r"(?: ?[:：]| [-–] |による|[^ -~]{2}[:：]| (?:[^ :]+ )?[^ :]+: (?:\[\[|[a-z-]{2,12}(?:,|$)))"
     # pywikibot's version, as in "r2.7.1) (" and "[r2.5.2] ".
     r"|^\[?r[0-9]\.[0-9][0-9.+]*[)\]] "
-    # Wikimedia's bots that mend links to files and to archives.
+    # Wikimedia's bots that fix links to files and to archives.
     r"|User:CommonsDelinker\||has been (?:deleted|removed) from Commons by|#IABot"
     r"|^The file \[\[:[^\]]+\]\] has been (?:removed, as|replaced by)"
 )
@@ -36,7 +36,8 @@ _FEWEST_BOT_SUMMARIES = 5
 
 
 def is_bot_name(name: str) -> bool:
-    """
+    """Whether a user name looks like a bot's.
+
     >>> [is_bot_name(name) for name in ("CleanupBot II", "Cleanup bot", "Talbot", "RobotFan")]
     [True, True, False, False]
     """
@@ -44,5 +45,5 @@ def is_bot_name(name: str) -> bool:
 
 
 def edits_like_a_bot(bot_summaries: Array, edits: Array) -> Array:
-    """For each account, whether at least half of its edits have a bot's summary."""
+    """Whether at least half of each account's edits have a bot's summary: bool, (accounts,)."""
     return np.greater_equal(bot_summaries, np.maximum(edits / 2, _FEWEST_BOT_SUMMARIES))

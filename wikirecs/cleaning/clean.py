@@ -44,20 +44,20 @@ _PAGES = _EDITORS.append(pa.field("first_name", pa.string()))
 
 
 def clean(log: EditLog, settings: CleanSettings, folder: Path, ties: Ties = "basket") -> LogSummary:
-    """Write the visits and their catalogue into `folder`, and return the funnel and totals."""
+    """Clean a log into visits and a catalogue in `folder`, and return the funnel and totals."""
     gap = settings.burst_gap(log.wiki)
     with TemporaryDirectory(dir=folder) as scratch:
         filtered = FilteredLog(log, settings, Path(scratch))
         if not (edits := filtered.counts.total()):
             raise InputError("The log has no edits. Check the source, and its dates.")
         editors, pages = filtered.editors.order(), filtered.pages.order()
-        places = _numbers(editors, filtered.editors.size)
+        editor_ranks = _inverse_index(editors, filtered.editors.size)
         is_top = _top_pages(filtered, pages, settings.drop_top_pages)
         has_editor, has_page = np.zeros(len(editors), bool), np.zeros(len(pages), bool)
 
         def to_visits(partition: Path) -> Counter[str]:
             visits, counts = _visits(
-                filtered, filtered.edits(partition), places, is_top, settings, ties, gap
+                filtered, filtered.edits(partition), editor_ranks, is_top, settings, ties, gap
             )
             has_editor[visits["editor"].to_numpy()] = has_page[visits["page"].to_numpy()] = True
             with pa.ipc.new_stream(str(partition), visits.schema) as writer:
@@ -67,7 +67,7 @@ def clean(log: EditLog, settings: CleanSettings, folder: Path, ties: Ties = "bas
         counts = sum(threaded_map(to_visits, filtered.partitions), filtered.counts)
         funnel = _funnel(edits, counts)
         editors, pages = editors[has_editor[editors]], pages[has_page[pages]]
-        numbers = _numbers(editors, len(has_editor)), _numbers(pages, len(has_page))
+        numbers = _inverse_index(editors, len(has_editor)), _inverse_index(pages, len(has_page))
         _write_visits(filtered, *numbers, counts["tied"] > 0, folder)
     write_stream(folder / "editors.parquet", _EDITORS, [filtered.accounts.names.take(editors)])
     titles = filtered.pages.names(pages)
@@ -113,26 +113,28 @@ def _top_pages(filtered: FilteredLog, by_hash: Array, count: int) -> Array:
 def _visits(
     filtered: FilteredLog,
     edits: pa.Table,
-    places: Array,
+    editor_ranks: Array,
     is_top: Array,
     settings: CleanSettings,
     ties: Ties,
     gap: int,
 ) -> tuple[pa.Table, Counter[str]]:
-    """Rules 4 to 6 on all the edits of some editors, who are put in the order of `places`.
+    """Apply rules 4 to 6 to all the edits of some editors, who are sorted by `editor_ranks`.
 
     Returns their visits, how many edits each rule removed, and how many visits are `tied`.
     """
     editor, page, time = (edits[name].to_numpy() for name in ("editor", "page", "time"))
-    rows = order.sort_edits(edits, places[editor])
+    rows = order.sort_edits(edits, editor_ranks[editor])
     rows = rows[~is_top[page[rows]]]
     counts = Counter(top_page=len(edits) - len(rows))
-    opens = order.basket_openers(edits, rows) if ties == "basket" else np.ones(len(rows), bool)
+    is_basket_start = (
+        order.basket_start_mask(edits, rows) if ties == "basket" else np.ones(len(rows), bool)
+    )
     hashes = filtered.editors.hashes, filtered.pages.hashes
-    rows = order.shuffle_baskets(edits, rows, opens, hashes, filtered.details)
-    basket = np.cumsum(opens)
+    rows = order.shuffle_baskets(edits, rows, is_basket_start, hashes, filtered.details)
+    basket = np.cumsum(is_basket_start)
     if settings.collapse_bursts:
-        starts = order.visit_starts(editor[rows], page[rows], time[rows], opens, gap)
+        starts = order.visit_starts(editor[rows], page[rows], time[rows], is_basket_start, gap)
         counts["burst"], rows, basket = int((~starts).sum()), rows[starts], basket[starts]
     owner, accounts = editor[rows], filtered.accounts
     visits, limited = np.bincount(owner)[owner], ~accounts.kept[owner]
@@ -146,8 +148,8 @@ def _visits(
     return table.append_column("basket", [order.number_baskets(editor[rows], basket)]), counts
 
 
-def _numbers(listed: Array, size: int) -> Array:
-    """Each one's place in `listed`."""
+def _inverse_index(listed: Array, size: int) -> Array:
+    """The inverse of `listed`: each value's index in it. int32, shape (size,)."""
     numbers = np.zeros(size, np.int32)
     numbers[listed] = np.arange(len(listed), dtype=np.int32)
     return numbers

@@ -1,4 +1,4 @@
-"""Rules 1 to 3, in one pass over the log, after which its edits are numbers in piles on disk."""
+"""Rules 1 to 3, in one pass that writes the log's edits as integers to partitions on disk."""
 
 from collections import Counter
 from contextlib import ExitStack
@@ -18,15 +18,17 @@ from wikirecs.cleaning.settings import CleanSettings
 from wikirecs.data.edits import EXTRA, EditLog
 from wikirecs.runtime.ragged import Array
 
-# A pile holds all the edits of some editors, and is sorted in memory.
+# A partition holds all the edits of some editors, and is sorted in memory.
 PARTITION_EDITS = 1_000_000
 _MOST_PARTITIONS = 200
 _DETAILS = ("rating", "propensity", "minor", "size_change")
-# What is wrong with an edit itself. The last three are of edits that a person may have made.
-_REPEAT, _NAMESPACE, _TOOL, _BOT_SUMMARY, _NOTHING = range(5)
+# An edit's `fault`: the rule that it breaks, if any. A person may have made the last three.
+_REPEAT, _NAMESPACE, _TOOL, _BOT_SUMMARY, _NO_FAULT = range(5)
 
 
 class FilteredLog:
+    """A log after rules 1 to 3, partitioned by editor into files in `scratch`."""
+
     def __init__(self, log: EditLog, settings: CleanSettings, scratch: Path) -> None:
         self._reader = reader = Reader(log)
         self.editors, self.pages = Identities(reader, "editor"), Identities(reader, "page")
@@ -37,35 +39,45 @@ class FilteredLog:
         self.partitions = [scratch / f"{number}.pile" for number in range(partitions)]
         # How many edits each rule removed, and how many were `kept`.
         self.counts: Counter[str] = Counter()
-        tallies = self._deal()
+        editor_counts = self._write_partitions()
         names, in_bot_group, self.capped = editor_names(reader, self.editors)
-        tallies = np.pad(tallies, [(0, 0), (0, len(names) - self.editors.size)])
-        by_fault, (flagged, bot_summaries) = tallies[:-2], tallies[-2:]
+        editor_counts = np.pad(editor_counts, [(0, 0), (0, len(names) - self.editors.size)])
+        by_fault, (flagged, bot_summaries) = editor_counts[:-2], editor_counts[-2:]
         activity = Activity(by_fault[_NAMESPACE:].sum(0), flagged + in_bot_group, bot_summaries)
         self.accounts = Accounts.classify(names, activity, log.wiki, settings)
         self._count(by_fault)
 
     def edits(self, partition: Path) -> pa.Table:
-        """People's edits in the order of the files: `editor`, `page`, `time`, `order`, details.
+        """A partition's edits by people, in file order.
 
-        Piles follow each other in the order of their editors' fingerprints.
+        The columns are `editor`, `page`, `time`, `order` and the details. Partitions follow each
+        other in the order of their editors' fingerprints.
         """
         edits, accounts = read_partition(partition), self.accounts
         editor = edits["editor"].to_numpy()
-        by_hand = (edits["fault"].to_numpy() == _NOTHING) | accounts.kept[editor]
-        return edits.filter(by_hand & (accounts.reason == PERSON)[editor])
+        manual = (edits["fault"].to_numpy() == _NO_FAULT) | accounts.kept[editor]
+        return edits.filter(manual & (accounts.reason == PERSON)[editor])
 
-    def _deal(self) -> Array:
-        """Fill the piles. Returns each editor's edits by fault, as a bot, and with its summary."""
-        reader, tallies = self._reader, np.zeros((_NOTHING + 3, 0), np.int64)
+    def _write_partitions(self) -> Array:
+        """Write the partitions, and return counts of each editor's edits: int64, (7, editors).
+
+        The rows count edits by fault, then those flagged as a bot's, then those with a bot's
+        summary.
+        """
+        reader, editor_counts = self._reader, np.zeros((_NO_FAULT + 3, 0), np.int64)
         order = {"order": self.order_column} if self.order_column else {}
         columns = [*self.editors.columns, *self.pages.columns, *self.details, *order.values()]
         columns += ["timestamp", "namespace", "tags", "summary", "bot"]
         _ = reader.repeats  # Once, before the threads need it.
         with ExitStack() as stack:
             writers: list[pa.ipc.RecordBatchStreamWriter] = []
-            for chunk, fault, signs, *prints in reader.map(self._examine, columns):
-                editor, page = self.editors.add(chunk, prints[0]), self.pages.add(chunk, prints[1])
+            for chunk, fault, bot_indicators, *fingerprints in reader.map(
+                self._classify_edits, columns
+            ):
+                editor, page = (
+                    self.editors.add(chunk, fingerprints[0]),
+                    self.pages.add(chunk, fingerprints[1]),
+                )
                 named, size = editor >= 0, self.editors.size
                 unnamed = np.bincount(fault[~named], minlength=_TOOL)
                 self.counts.update(
@@ -73,10 +85,10 @@ class FilteredLog:
                     namespace=int(unnamed[_NAMESPACE]),
                     anonymous=int(unnamed[_TOOL:].sum()),
                 )
-                tallies = np.pad(tallies, [(0, 0), (0, size - tallies.shape[1])])
-                np.add.at(tallies.reshape(-1), (fault.astype(int) * size + editor)[named], 1)
-                for tally, mask in zip(tallies[-2:], signs, strict=True):
-                    np.add.at(tally, editor[named & mask], 1)
+                editor_counts = np.pad(editor_counts, [(0, 0), (0, size - editor_counts.shape[1])])
+                np.add.at(editor_counts.reshape(-1), (fault.astype(int) * size + editor)[named], 1)
+                for counter, mask in zip(editor_counts[-2:], bot_indicators, strict=True):
+                    np.add.at(counter, editor[named & mask], 1)
                 edits = pa.record_batch(
                     {"editor": editor, "page": page, "time": chunk.time, "fault": fault}
                     | {name: chunk.rows[order.get(name, name)] for name in [*order, *self.details]}
@@ -85,15 +97,15 @@ class FilteredLog:
                     stack.enter_context(pa.ipc.new_stream(str(partition), edits.schema))
                     for partition in self.partitions
                 ]
-                partitioned = self._partitioned(prints[0], named & (fault > _TOOL))
+                partitioned = self._partitioned(fingerprints[0], named & (fault > _TOOL))
                 for writer, rows in zip(writers, partitioned, strict=True):
                     writer.write_batch(edits.take(rows))
-        return tallies
+        return editor_counts
 
-    def _examine(self, chunk: Chunk) -> tuple[Chunk, Array, Array, Array, Array]:
-        """Each edit's first fault, its two signs of a bot, and its two fingerprints."""
-        rows, fault = chunk.rows, np.full(len(chunk.position), _NOTHING, np.int8)
-        flagged, bot_summary = signs = np.zeros((2, len(fault)), bool)
+    def _classify_edits(self, chunk: Chunk) -> tuple[Chunk, Array, Array, Array, Array]:
+        """The chunk, and each edit's first fault, two bot indicators and two fingerprints."""
+        rows, fault = chunk.rows, np.full(len(chunk.position), _NO_FAULT, np.int8)
+        flagged, bot_summary = bot_indicators = np.zeros((2, len(fault)), bool)
         present = rows.schema.names if self._reader.log.wiki else []
         if "bot" in rows.schema.names:
             flagged[:] = by_value(rows["bot"], lambda flags: flags)
@@ -109,34 +121,41 @@ class FilteredLog:
             fault[by_value(rows["namespace"], lambda number: number.cast(pa.bool_()))] = _NAMESPACE
         is_repeat = among(chunk.position, self._reader.repeats)
         fault[is_repeat], bot_summary[is_repeat] = _REPEAT, False
-        return chunk, fault, signs, self.editors.fingerprints(chunk), self.pages.fingerprints(chunk)
-
-    def _partitioned(self, prints: Array, kept: Array) -> list[Array]:
-        """The kept rows of each pile, which takes one range of fingerprints."""
-        rows = np.flatnonzero(kept)
-        partition = (((prints[rows, 0] >> 48) + (1 << 15)) * len(self.partitions) >> 16).astype(
-            np.uint8
+        return (
+            chunk,
+            fault,
+            bot_indicators,
+            self.editors.fingerprints(chunk),
+            self.pages.fingerprints(chunk),
         )
+
+    def _partitioned(self, fingerprints: Array, kept: Array) -> list[Array]:
+        """The kept row numbers of each partition, which covers one range of fingerprints."""
+        rows = np.flatnonzero(kept)
+        partition = (
+            ((fingerprints[rows, 0] >> 48) + (1 << 15)) * len(self.partitions) >> 16
+        ).astype(np.uint8)
         ends = np.cumsum(np.bincount(partition, minlength=len(self.partitions)))
         return np.split(rows[np.argsort(partition, kind="stable")], ends[:-1])
 
     def _count(self, by_fault: Array) -> None:
         reason, kept = self.accounts.reason, self.accounts.kept
-        repeats, elsewhere, by_tool, like_a_bot, by_hand = by_fault
-        self.counts.update(repeat=int(repeats.sum()), namespace=int(elsewhere.sum()))
+        repeats, other_namespace, by_tool, like_a_bot, manual = by_fault
+        self.counts.update(repeat=int(repeats.sum()), namespace=int(other_namespace.sum()))
         for number, step in enumerate(REASONS.values()):
             self.counts[step] += int(by_fault[_TOOL:, reason == number].sum())
         self.counts["tool"] = int((by_tool + like_a_bot * ~kept)[reason == PERSON].sum())
-        self.counts["kept"] = int((by_hand + like_a_bot * kept)[reason == PERSON].sum())
+        self.counts["kept"] = int((manual + like_a_bot * kept)[reason == PERSON].sum())
 
 
 def read_partition(partition: Path) -> pa.Table:
+    """Read a partition's Arrow stream file into memory."""
     with pa.OSFile(str(partition)) as file:
         return pa.ipc.open_stream(file).read_all().combine_chunks()
 
 
 def editor_names(reader: Reader, editors: Identities) -> tuple[pa.Table, Array, Array]:
-    """Every editor's id and name, and whether a crawl's roster calls them a bot, or capped.
+    """Every editor's id and name, and masks of those that a crawl's roster marks bot or capped.
 
     After the log's editors come the roster's others, such as the bots that were never read.
     """

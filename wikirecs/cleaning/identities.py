@@ -1,4 +1,4 @@
-"""Telling a log's editors, or its pages, apart: by id where there is one, else by name.
+"""Numbering a log's distinct editors, or pages: by id where there is one, else by name.
 
 Each is known by a 128-bit fingerprint, so no text is kept or compared while the log is read. Among
 a billion pages, the chance that any two share one is about 10⁻²¹.
@@ -16,13 +16,16 @@ from wikirecs.cleaning.reading import Chunk, Reader, among
 from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.ragged import Array
 
-_LOT = 2_000_000
+_BUCKET_ROWS = 2_000_000
 # No hash of a name is even.
-_SEVERAL = 2
+_SEVERAL_NAMES = 2
 
 
 class Identities:
-    """They are counted as they come. `names` gives them in that order, and `order` sorts them."""
+    """A hash table that numbers distinct editors or pages from 0, in order of first appearance.
+
+    `names` looks them up by those numbers, and `order` sorts them by hash.
+    """
 
     def __init__(self, reader: Reader, kind: str) -> None:
         self._reader, self._id, self._name = reader, f"{kind}_id", kind
@@ -31,56 +34,65 @@ class Identities:
         self.size = 0
         self._slots = np.zeros(1, np.int32)
         # For each: its fingerprint, then the hash of the name and the position of its first row.
-        # The hash becomes `_SEVERAL` once a row has another name.
+        # The hash becomes `_SEVERAL_NAMES` once a row has another name.
         self._entries = np.empty((0, 4), np.int64)
 
     def fingerprints(self, chunk: Chunk) -> Array:
-        """Three numbers for each row: two for who it is (0 for nobody), and a hash of its name."""
-        prints = np.zeros((len(chunk.position), 3), np.int64)
+        """Each row's fingerprint and name hash: int64, shape (rows, 3).
+
+        The first two columns identify the editor or page, and are 0 if the row has none.
+        """
+        hashes = np.zeros((len(chunk.position), 3), np.int64)
         by_id = self._id in self.columns
         if by_id:
-            prints[:, :2] = _fingerprints(chunk.rows[self._id], 1)
+            hashes[:, :2] = _fingerprints(chunk.rows[self._id], 1)
         if self._name in self.columns:
             named = _fingerprints(chunk.rows[self._name], 2)
             if not by_id:
-                prints[:, :2] = named
-                return prints
-            lacking = prints[:, 0] == 0
-            prints[:, 2], prints[lacking, :2] = named[:, 0], named[lacking]
+                hashes[:, :2] = named
+                return hashes
+            lacking = hashes[:, 0] == 0
+            hashes[:, 2], hashes[lacking, :2] = named[:, 0], named[lacking]
             if self._former in self.columns:
                 former = _fingerprints(chunk.rows[self._former], 2)[:, 0]
-                prints[(former != 0) & (former != named[:, 0]) & ~lacking, 2] = _SEVERAL
-        return prints
+                hashes[(former != 0) & (former != named[:, 0]) & ~lacking, 2] = _SEVERAL_NAMES
+        return hashes
 
-    def add(self, chunk: Chunk, prints: Array) -> Array:
-        """Each row's count, from 0, or -1 for nobody."""
-        needed = self.size + len(prints)
+    def add(self, chunk: Chunk, hashes: Array) -> Array:
+        """Insert a chunk's fingerprints. Returns each row's number, or -1: int32, (rows,)."""
+        needed = self.size + len(hashes)
         if needed > len(self._entries):
             self._entries.resize((needed * 5 // 4, 4), refcheck=False)
         if 3 * needed > 2 * len(self._slots):
             self._slots = np.zeros(2 << needed.bit_length(), np.int32)
-            _place_all(self._entries[: self.size], self._slots)
-        counts = np.empty(len(prints), np.int32)
-        self.size = _look_up(prints, chunk.position, self._slots, self._entries, self.size, counts)
-        return counts
+            _rehash(self._entries[: self.size], self._slots)
+        numbers = np.empty(len(hashes), np.int32)
+        self.size = _find_or_insert(
+            hashes, chunk.position, self._slots, self._entries, self.size, numbers
+        )
+        return numbers
 
     @property
     def hashes(self) -> Array:
-        """Half of each one's fingerprint, which depends on nothing else in the log."""
+        """The first half of each fingerprint: int64, shape (size,).
+
+        It depends on nothing else in the log.
+        """
         return self._entries[: self.size, 0]
 
     def order(self) -> Array:
+        """The numbers, sorted by hash: int64, shape (size,)."""
         return np.argsort(self.hashes, kind="stable")
 
-    def names(self, counts: Array) -> Iterator[pa.Table]:
-        """The `LABELS` of some of them, in lots that are put in order on disk.
+    def names(self, numbers: Array) -> Iterator[pa.Table]:
+        """The `LABELS` of `numbers`, in that order, in batches that are bucketed on disk.
 
         `first_name` is null where the log has only one name.
         """
-        places = np.argsort(self._entries[counts, 3]).astype(np.int32)
-        positions = self._entries[counts[places], 3]
+        places = np.argsort(self._entries[numbers, 3]).astype(np.int32)
+        positions = self._entries[numbers[places], 3]
         schema = LABELS.append(pa.field("place", pa.int32()))
-        renamed = np.sort(self.hashes[self._entries[: self.size, 2] == _SEVERAL])
+        renamed = np.sort(self.hashes[self._entries[: self.size, 2] == _SEVERAL_NAMES])
         labels = LABELS.empty_table()
         if len(renamed):
             labels = choose_labels(
@@ -97,18 +109,23 @@ class Identities:
                 for name in (self._id, self._name)
             ] + [pa.nulls(len(rows))]
             named = pa.record_batch([*columns, places[start:stop]], schema.names).cast(schema)
-            return [named.filter(places[start:stop] // _LOT == lot) for lot in range(len(lots))]
+            return [
+                named.filter(places[start:stop] // _BUCKET_ROWS == n) for n in range(len(buckets))
+            ]
 
         with ExitStack() as stack:
-            lots = [stack.enter_context(TemporaryFile()) for _ in range(len(counts) // _LOT + 1)]
-            writers = [pa.ipc.new_stream(lot, schema) for lot in lots]
+            buckets = [
+                stack.enter_context(TemporaryFile())
+                for _ in range(len(numbers) // _BUCKET_ROWS + 1)
+            ]
+            writers = [pa.ipc.new_stream(bucket, schema) for bucket in buckets]
             for batches in self._reader.map(pick, [self._id, self._name], whole=True):
                 for writer, batch in zip(writers, batches, strict=True):
                     writer.write_batch(batch)
-            for writer, lot in zip(writers, lots, strict=True):
+            for writer, bucket in zip(writers, buckets, strict=True):
                 writer.close()
-                lot.seek(0)
-                found = pa.ipc.open_stream(lot).read_all().combine_chunks()
+                bucket.seek(0)
+                found = pa.ipc.open_stream(bucket).read_all().combine_chunks()
                 names = found.select(LABELS.names).take(np.argsort(found["place"].to_numpy()))
                 yield relabelled(names, labels)
 
@@ -119,40 +136,43 @@ def _fingerprints(column: pa.Array, salt: int) -> Array:
         return distinct.take(np.asarray(column.indices.fill_null(-1)), axis=0)
     _, offsets, text = column.buffers()
     starts = np.frombuffer(offsets, np.int32)[column.offset :][: len(column) + 1]
-    prints = _hash(starts.copy(), np.frombuffer(text or b"", np.uint8).copy(), salt).view(np.int64)
+    hashes = _hash(starts.copy(), np.frombuffer(text or b"", np.uint8).copy(), salt).view(np.int64)
     if column.null_count:
-        prints[np.asarray(column.is_null())] = 0
-    return prints
+        hashes[np.asarray(column.is_null())] = 0
+    return hashes
 
 
 @kernel
 def _hash(starts: Array, text: Array, salt: int) -> Array:
-    """Two lanes, each of which stirs eight bytes at a time in. Ties go by the first."""
-    prints = np.empty((len(starts) - 1, 2), np.uint64)
-    for row in range(len(prints)):
+    """A 128-bit hash of each string: uint64, shape (strings, 2).
+
+    Two 64-bit lanes each mix in eight bytes at a time. The first lane is what breaks ties.
+    """
+    hashes = np.empty((len(starts) - 1, 2), np.uint64)
+    for row in range(len(hashes)):
         start, stop = starts[row], starts[row + 1]
-        left = _stir(np.uint64(4 * (stop - start) + salt))
+        left = _splitmix64(np.uint64(4 * (stop - start) + salt))
         right = ~left
         for first in range(start, stop, 8):
             word = np.uint64(0)
             for cell in range(first, min(first + 8, stop)):
                 word = word << np.uint64(8) | np.uint64(text[cell])
-            left, right = _stir(left ^ word) + right, _stir(right + word) ^ left
-        prints[row, 0], prints[row, 1] = _stir(left) | np.uint64(1), right
-    return prints
+            left, right = _splitmix64(left ^ word) + right, _splitmix64(right + word) ^ left
+        hashes[row, 0], hashes[row, 1] = _splitmix64(left) | np.uint64(1), right
+    return hashes
 
 
 @kernel
 def mix(first: Array, second: Array) -> Array:
-    """A hash of each pair of hashes."""
+    """A combined hash of each pair of hashes: uint64, shape (pairs,)."""
     mixed = np.empty(len(first), np.uint64)
     for row in range(len(mixed)):
-        mixed[row] = _stir(_stir(np.uint64(first[row])) ^ np.uint64(second[row]))
+        mixed[row] = _splitmix64(_splitmix64(np.uint64(first[row])) ^ np.uint64(second[row]))
     return mixed
 
 
 @kernel
-def _stir(value: np.uint64) -> np.uint64:
+def _splitmix64(value: np.uint64) -> np.uint64:
     """SplitMix64's finaliser (Steele, Lea and Flood, 2014)."""
     value = (value ^ value >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ value >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
@@ -161,7 +181,7 @@ def _stir(value: np.uint64) -> np.uint64:
 
 @kernel
 def _slot(first: int, second: int, slots: Array, entries: Array) -> int:
-    """Where a fingerprint is, or would go. A slot holds a count plus 1, or 0 if it is free."""
+    """A fingerprint's slot, by linear probing. A slot holds a number plus 1, or 0 if free."""
     slot = (first >> 1) & (len(slots) - 1)
     while slots[slot] and (entries[slots[slot] - 1, 0], entries[slots[slot] - 1, 1]) != (
         first,
@@ -172,32 +192,32 @@ def _slot(first: int, second: int, slots: Array, entries: Array) -> int:
 
 
 @kernel
-def _place_all(entries: Array, slots: Array) -> None:
-    for count in range(len(entries)):
-        slots[_slot(entries[count, 0], entries[count, 1], slots, entries)] = count + 1
+def _rehash(entries: Array, slots: Array) -> None:
+    for number in range(len(entries)):
+        slots[_slot(entries[number, 0], entries[number, 1], slots, entries)] = number + 1
 
 
 @kernel
-def _look_up(
-    prints: Array,
+def _find_or_insert(
+    hashes: Array,
     position: Array,
     slots: Array,
     entries: Array,
     size: int,
-    counts: Array,
+    numbers: Array,
 ) -> int:
-    for row in range(len(prints)):
-        first, second = prints[row, 0], prints[row, 1]
+    for row in range(len(hashes)):
+        first, second = hashes[row, 0], hashes[row, 1]
         if not first:
-            counts[row] = -1
+            numbers[row] = -1
             continue
         slot = _slot(first, second, slots, entries)
         new = slots[slot] == 0
         if new:
             entries[size, 0], entries[size, 1] = first, second
-            entries[size, 2], entries[size, 3] = prints[row, 2], position[row]
+            entries[size, 2], entries[size, 3] = hashes[row, 2], position[row]
             slots[slot] = size = size + 1
-        counts[row] = count = slots[slot] - 1
-        if entries[count, 2] != prints[row, 2]:
-            entries[count, 2] = _SEVERAL
+        numbers[row] = number = slots[slot] - 1
+        if entries[number, 2] != hashes[row, 2]:
+            entries[number, 2] = _SEVERAL_NAMES
     return size

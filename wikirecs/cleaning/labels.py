@@ -10,14 +10,14 @@ from wikirecs.cleaning.reading import Chunk, Reader
 from wikirecs.runtime.clock import SECOND
 from wikirecs.runtime.ragged import Array
 
-_UP, _DOWN = "ascending", "descending"
+_ASCENDING, _DESCENDING = "ascending", "descending"
 LABELS = pa.schema(dict.fromkeys(("id", "name", "first_name"), pa.large_string()))
 
 
 def choose_labels(reader: Reader, kind: str, wanted: Callable[[Chunk], Array]) -> pa.Table:
     """The `name` to show and the `first_name` of each id in the rows that `wanted` picks.
 
-    A wiki renames, so its latest name shows. Elsewhere other names are mostly slips and remarks,
+    A wiki renames, so its latest name shows. Elsewhere other names are mostly typos and remarks,
     so the most common one does. The first name is empty if the first row has none.
     """
     columns = reader.has(f"{kind}_id", kind, f"former_{kind}")
@@ -44,16 +44,19 @@ def choose_labels(reader: Reader, kind: str, wanted: Callable[[Chunk], Array]) -
     named = counted.filter(counted["name"].is_valid()).group_by(["id", "name"])
     shown = _first_per_id(
         named.aggregate([("count_all", "sum"), ("recency_max", "max")]),
-        [("count_all_sum", _DOWN)] * (not reader.log.wiki) + [("recency_max_max", _DOWN)],
+        [("count_all_sum", _DESCENDING)] * (not reader.log.wiki)
+        + [("recency_max_max", _DESCENDING)],
         "name",
     )
-    first = _first_per_id(counted, [("assumed", _UP), ("time_min", _UP)], "first_name")
+    first = _first_per_id(
+        counted, [("assumed", _ASCENDING), ("time_min", _ASCENDING)], "first_name"
+    )
     name = shown["name"].take(pc.index_in(first["id"], shown["id"]))
     return pa.table([first["id"], name, first["first_name"].fill_null("")], schema=LABELS)
 
 
 def relabelled(names: pa.Table, labels: pa.Table) -> pa.Table:
-    """`names` with the labels that `labels` has for their ids, in the columns that both have."""
+    """`names`, updated by id from `labels` in the columns that both have."""
     if len(labels):
         found = labels.take(pc.index_in(names["id"], labels["id"].cast(names["id"].type)))
         for place, column in enumerate(names.column_names):
@@ -64,6 +67,6 @@ def relabelled(names: pa.Table, labels: pa.Table) -> pa.Table:
 
 
 def _first_per_id(table: pa.Table, keys: Sequence[tuple[str, str]], label: str) -> pa.Table:
-    table = table.sort_by([("id", _UP), *keys, (label, _UP)])
+    table = table.sort_by([("id", _ASCENDING), *keys, (label, _ASCENDING)])
     ids = table["id"].combine_chunks().dictionary_encode().indices.to_numpy()
     return table.filter(np.diff(ids, prepend=-1) != 0)

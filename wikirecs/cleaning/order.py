@@ -16,7 +16,10 @@ _UNKNOWN = np.iinfo(np.int64).max
 
 
 def sort_edits(edits: pa.Table, editor: Array) -> Array:
-    """The rows by `editor`, time, `order` and position. Most editors' are in order already."""
+    """Row numbers sorted by `editor`, time, `order` and position: int64, shape (edits,).
+
+    Most editors' edits are in order already.
+    """
     rows = np.argsort(editor, kind="stable")
     editor, time, order = editor[rows], edits["time"].to_numpy()[rows], _order(edits)[rows]
     earlier = (time[1:] < time[:-1]) | (time[1:] == time[:-1]) & (order[1:] < order[:-1])
@@ -25,38 +28,38 @@ def sort_edits(edits: pa.Table, editor: Array) -> Array:
     return rows
 
 
-def basket_openers(edits: pa.Table, rows: Array) -> Array:
-    """For sorted `rows`, whether each is the first of its basket.
+def basket_start_mask(edits: pa.Table, rows: Array) -> Array:
+    """Whether each of the sorted `rows` is the first of its basket: bool, shape (rows,).
 
     Edits with equal times are one basket, unless every one of them has an `order`.
     """
     editor, time = (edits[name].to_numpy()[rows] for name in ("editor", "time"))
-    opens: Array = np.diff(editor, prepend=-1) != 0
-    opens[1:] |= time[1:] != time[:-1]
-    if "order" in edits.column_names and not opens.all():
-        order, moment = _order(edits)[rows], np.cumsum(opens)
+    is_basket_start: Array = np.diff(editor, prepend=-1) != 0
+    is_basket_start[1:] |= time[1:] != time[:-1]
+    if "order" in edits.column_names and not is_basket_start.all():
+        order, moment = _order(edits)[rows], np.cumsum(is_basket_start)
         is_known = np.bincount(moment, order == _UNKNOWN)[moment] == 0
-        opens[1:] |= is_known[1:] & (order[1:] != order[:-1])
-    return opens
+        is_basket_start[1:] |= is_known[1:] & (order[1:] != order[:-1])
+    return is_basket_start
 
 
 def shuffle_baskets(
     edits: pa.Table,
     rows: Array,
-    opens: Array,
+    is_basket_start: Array,
     fingerprints: tuple[Array, Array],
     details: Sequence[str],
 ) -> Array:
-    """`rows` with each basket in the order of a hash of editor and page, whatever the file's.
+    """`rows`, with each basket sorted by a hash of editor and page instead of file order.
 
-    Rows for one page in one basket go by their `details`.
+    Rows for one page in one basket are sorted by their `details`.
     """
-    at = np.flatnonzero(~opens | ~np.append(opens[1:], True))
+    at = np.flatnonzero(~is_basket_start | ~np.append(is_basket_start[1:], True))
     if not len(at):
         return rows
     tied, (editors, pages) = edits.take(rows[at]), fingerprints
     keys = {
-        "basket": np.cumsum(opens[at]),
+        "basket": np.cumsum(is_basket_start[at]),
         "hash": mix(editors[tied["editor"].to_numpy()], pages[tied["page"].to_numpy()]),
     } | {name: tied[name] for name in details}
     order = pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys])
@@ -66,8 +69,10 @@ def shuffle_baskets(
 
 
 @kernel
-def visit_starts(editor: Array, page: Array, time: Array, opens: Array, gap: int) -> Array:
-    """For sorted edits, whether each starts a visit rather than continuing a burst.
+def visit_starts(
+    editor: Array, page: Array, time: Array, is_basket_start: Array, gap: int
+) -> Array:
+    """Whether each sorted edit starts a visit rather than continuing a burst: bool, (edits,).
 
     An edit continues one if its page is already in its basket, or is the current page and the
     editor paused for less than `gap`. A basket of several visits leaves no current page.
@@ -75,18 +80,18 @@ def visit_starts(editor: Array, page: Array, time: Array, opens: Array, gap: int
     starts = np.zeros(len(page), np.bool_)
     current, ongoing, visits = -1, -1, 0
     for row in range(len(page)):
-        if opens[row]:
+        if is_basket_start[row]:
             if row == 0 or editor[row] != editor[row - 1]:
                 current = -1
             ongoing, visits = current if time[row] - time[row - 1] < gap else -1, 0
-        if page[row] != ongoing and (opens[row] or page[row] != page[row - 1]):
+        if page[row] != ongoing and (is_basket_start[row] or page[row] != page[row - 1]):
             starts[row], visits = True, visits + 1
             current = page[row] if visits == 1 else -1
     return starts
 
 
 def number_baskets(editor: Array, basket: Array) -> Array:
-    """Each visit's basket, counted from 0 for each editor, from any ascending numbers."""
+    """Renumber ascending basket numbers from 0 for each editor: int32, shape (visits,)."""
     numbers = np.cumsum(np.diff(basket, prepend=-1) != 0, dtype=np.int32)
     numbers -= np.maximum.accumulate(np.where(np.diff(editor, prepend=-1) != 0, numbers, 0))
     return numbers

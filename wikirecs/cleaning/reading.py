@@ -1,4 +1,4 @@
-"""A log's files as one stream, whichever columns they have."""
+"""Reading a log's Parquet files as one stream of chunks, whichever columns each has."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -21,20 +21,26 @@ _REPETITIVE = ["editor_id", "editor", "summary", "tags.list.element"]
 
 
 class Chunk(NamedTuple):
+    """Rows from one Parquet row group, with their positions in the log and their file's index."""
+
     rows: pa.RecordBatch
-    # Each row's number among those of all the files.
+    # int64, shape (rows,): each row's number among those of all the files.
     position: Array
     file: int
 
     @property
     def time(self) -> Array:
+        """Each row's time in microseconds: int64, shape (rows,)."""
         return np.asarray(self.rows["timestamp"].view(pa.int64()))
 
     def where(self, mask: Array) -> "Chunk":
+        """The rows at which `mask` is true."""
         return self if mask.all() else Chunk(self.rows.filter(mask), self.position[mask], self.file)
 
 
 class Reader:
+    """Reads a log's files on threads, one row group at a time, under one schema."""
+
     def __init__(self, log: EditLog) -> None:
         self.log = log
         # Every column that any of the files has.
@@ -51,12 +57,16 @@ class Reader:
                 self.size += metadata.row_group(group).num_rows
 
     def has(self, *columns: str) -> list[str]:
+        """Those of `columns` that any of the files has."""
         return [name for name in columns if name in self.schema.names]
 
     def map(
         self, work: Callable[[Chunk], T], columns: Sequence[str], whole: bool = False
     ) -> Iterator[T]:
-        """`work` on each chunk of the log's rows, or with `whole` of the files', on threads."""
+        """Apply `work` to each chunk of the log on threads, and yield the results in order.
+
+        With `whole`, chunks also keep the rows that the roster or its time span leaves out.
+        """
         selecting = ["timestamp", "editor_id"] if self.log.roster and not whole else []
         names, roster = self.has(*dict.fromkeys([*columns, *selecting])), self.roster
 
@@ -81,7 +91,7 @@ class Reader:
             table = file.read_row_group(group, names, use_threads=False)
         size = metadata.row_group(group).num_rows
         columns = [
-            _whole(table[name])
+            _contiguous(table[name])
             if name in table.column_names
             else pa.nulls(size, self.schema.field(name).type)
             for name in names
@@ -90,11 +100,12 @@ class Reader:
 
     @cached_property
     def roster(self) -> pa.Table | None:
+        """A crawl's table of the editors who belong to the log, or None."""
         return read_table(self.log.roster) if self.log.roster else None
 
     @cached_property
     def repeats(self) -> Array:
-        """The positions, ascending, of every copy of a revision but the last."""
+        """The ascending positions of every copy of a revision but the last: int64, (repeats,)."""
         if not self.has("revision"):
             return np.empty(0, np.int64)
         # Sorting finds the few repeats several times faster than a hash table of all revisions.
@@ -118,7 +129,7 @@ class Reader:
 
 
 def by_value(column: pa.Array, test: Callable[[pa.Array], pa.Array]) -> Array:
-    """Whether each value passes `test`. A null does not."""
+    """Whether each value passes `test`: bool, shape (rows,). A null does not."""
     if pa.types.is_dictionary(column.type):
         passed = test(column.dictionary).take(column.indices)
     else:
@@ -127,17 +138,19 @@ def by_value(column: pa.Array, test: Callable[[pa.Array], pa.Array]) -> Array:
 
 
 def matches(column: pa.Array, pattern: str) -> Array:
+    """Whether each text matches a regular expression: bool, shape (rows,). A null does not."""
     return by_value(column, lambda texts: pc.match_substring_regex(texts, pattern))
 
 
 def among(values: Array, ascending: Array) -> Array:
+    """Whether each value is in the sorted array `ascending`: bool, shape (values,)."""
     if not len(ascending):
         return np.zeros(len(values), bool)
     found: Array = ascending.take(np.searchsorted(ascending, values), mode="clip") == values
     return found
 
 
-def _whole(column: pa.ChunkedArray) -> pa.Array:
+def _contiguous(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 

@@ -9,7 +9,7 @@ from wikirecs.settings import Settings
 
 
 class CleanSettings(Settings):
-    """Which edits and editors count."""
+    """The cleaning settings: which edits and editors to keep."""
 
     # So that an id needs no quotes.
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -24,7 +24,7 @@ class CleanSettings(Settings):
     )
     burst_hours: float = Field(
         0, ge=0, le=1_000_000,
-        description="A pause this long ends a burst. 0 means none does on a wiki, and else 1.",
+        description="Hours of pause that end a burst. 0 means no limit on a wiki, and otherwise 1.",
     )  # fmt: skip
     keep_editors: list[str] = Field(
         [],

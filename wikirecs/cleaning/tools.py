@@ -25,7 +25,8 @@ TOOL_SUMMARY = (
 
 
 def is_tool_edit(tags: Iterable[str], summary: str | None) -> bool:
-    """
+    """Whether an edit's tags or summary mark it as tool-assisted or as a revert.
+
     >>> is_tool_edit([], "typos using [[Project:AWB|AWB]]"), is_tool_edit([], "using a new source")
     (True, False)
     """

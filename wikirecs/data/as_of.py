@@ -10,20 +10,24 @@ from wikirecs.runtime.ragged import Array, Ragged
 
 
 class Found(NamedTuple):
-    """Visits, with a row for each query. The arrays line up with `pages.values`."""
+    """Visits that a lookup found, with a row for each query.
+
+    The flat arrays have the shape of `pages.values`. Pages and editors are int32, and times int64.
+    """
 
     pages: Ragged
     editors: Array
     times: Array
-    # Which of the values that were asked about led to each.
+    # int64: for each visit, the index of the argument's value that it was found for.
     sources: Array
 
 
 class AsOfView:
-    """Every method answers for the queries of a batch, and hides all from each one's moment on.
+    """Point-in-time lookups for a batch: each query sees only the visits before its moment.
 
-    A `Ragged` argument has a row for each query, and a flat result lines up with its values.
-    Visits come oldest first. With `arrivals`, only each editor's first visit to a page counts.
+    A `Ragged` argument has a row for each query, and a flat result lines up with its values. Visits
+    come oldest first. An arrival is an editor's first visit to a page; with `arrivals`, only those
+    count.
     """
 
     def __init__(self, timeline: Timeline, moments: Array) -> None:
@@ -31,7 +35,7 @@ class AsOfView:
         self._moments = moments
 
     def take(self, queries: Array) -> "AsOfView":
-        """The view of only some queries."""
+        """The view for the queries at these indices."""
         return AsOfView(self._timeline, self._moments[queries])
 
     def prepare(self) -> None:
@@ -43,18 +47,18 @@ class AsOfView:
         return Events(*(column[: self._now[query]] for column in self._timeline.events))
 
     def n_pages(self) -> Array:
-        """For each query, how many pages have been visited."""
+        """How many pages had been visited by each query's moment: int64, shape (queries,)."""
         return np.searchsorted(self._timeline.first_visits, self._now)
 
     def latest_arrivals(self, count: int) -> Ragged:
-        """The pages of everyone's last `count` arrivals."""
-        ticks = self._timeline.arrivals
-        stops = np.searchsorted(ticks, self._now)
+        """The pages of the last `count` arrivals by anyone: int32, a row per query."""
+        time_indices = self._timeline.arrivals
+        stops = np.searchsorted(time_indices, self._now)
         cells = Ragged.spans(np.maximum(stops - count, 0), stops)
-        return cells.like(self._timeline.pages[ticks[cells.values]])
+        return cells.like(self._timeline.pages[time_indices[cells.values]])
 
     def latest_pages(self, count: int | Array) -> Ragged:
-        """The `count` pages that were last visited, latest first."""
+        """The `count` most recently visited pages, latest first: int32, a row per query."""
         lengths = np.minimum(count, self.n_pages())
         found = Ragged.from_lengths(lengths, np.empty(lengths.sum(), np.int32))
         marks = np.zeros(len(self._timeline.by_page), np.int32)
@@ -62,59 +66,68 @@ class AsOfView:
         return found
 
     def count(self, pages: Ragged, since: Array | None = None, arrivals: bool = False) -> Array:
-        """Each page's visits: all of them, or those from its query's time in `since` on."""
+        """Each page's number of visits: int64, in the shape of `pages.values`.
+
+        With `since` (int64, shape (queries,)), only visits from that time on count.
+        """
         index = self._index(arrivals)
         starts, stops = below(index, pages.values, self._now[pages.owners])
         if since is not None:
-            starts = below(index, pages.values, self._tick(since)[pages.owners])[1]
+            starts = below(index, pages.values, self._time_index(since)[pages.owners])[1]
         return np.subtract(stops, np.minimum(starts, stops))
 
     def visits_to(self, pages: Ragged, count: int, arrivals: bool = False) -> Found:
         """Each page's last `count` visits."""
-        ticks = self._last(self._index(arrivals), pages, count)
-        rows = self._timeline.rows[ticks.values]
-        return self._found(ticks.offsets[pages.offsets], rows, ticks.owners)
+        time_indices = self._last(self._index(arrivals), pages, count)
+        rows = self._timeline.rows[time_indices.values]
+        return self._found(time_indices.offsets[pages.offsets], rows, time_indices.owners)
 
     def visits_by(self, editors: Ragged, count: int) -> Found:
         """Each editor's last `count` visits."""
-        starts, stops = self._careers(editors)
+        starts, stops = self._history_spans(editors)
         rows = Ragged.spans(np.maximum(starts, stops - count), stops)
         return self._found(rows.offsets[editors.offsets], rows.values, rows.owners)
 
     def visits_around(
         self, pages: Ragged, count: int, reach: int, arrivals: bool = False
     ) -> tuple[Found, Array]:
-        """What the editors of each page's last `count` visits did within `reach` steps of them.
+        """The visits within `reach` steps of each page's last `count` visits, by the same editors.
 
-        Each comes with its step: 1 for the editor's next visit, −1 for the one before, and so on.
+        Also returns each one's step (int64): 1 for the editor's next visit, −1 for the one before,
+        and so on.
         """
-        ticks = self._last(self._index(arrivals), pages, count)
-        centres = self._timeline.rows[ticks.values]
-        editors = Ragged(ticks.offsets[pages.offsets], self._timeline.visits.editor[centres])
-        starts, stops = self._careers(editors)
+        time_indices = self._last(self._index(arrivals), pages, count)
+        centres = self._timeline.rows[time_indices.values]
+        editors = Ragged(time_indices.offsets[pages.offsets], self._timeline.visits.editor[centres])
+        starts, stops = self._history_spans(editors)
         rows = Ragged.spans(
             np.maximum(starts, centres - reach), np.minimum(stops, centres + reach + 1)
         )
-        found = self._found(rows.offsets[editors.offsets], rows.values, ticks.owners[rows.owners])
+        found = self._found(
+            rows.offsets[editors.offsets], rows.values, time_indices.owners[rows.owners]
+        )
         return found, rows.values - centres[rows.owners]
 
     def count_tagged(self, tags: Ragged, wanted: Ragged) -> Array:
-        """How many visited pages have each wanted tag. Row `p` of `tags` is those of page `p`."""
+        """How many visited pages have each wanted tag: int64, in the shape of `wanted.values`.
+
+        Row `p` of `tags` is the tags of page `p`.
+        """
         index = self._timeline.first_visits_by_tag(tags)
         starts, stops = below(index, wanted.values, self._now[wanted.owners])
         return np.subtract(stops, starts)
 
     def tagged(self, tags: Ragged, wanted: Ragged, count: int) -> tuple[Ragged, Array]:
         """The `count` newest pages with each wanted tag, and their `sources` as in `Found`."""
-        ticks = self._last(self._timeline.first_visits_by_tag(tags), wanted, count)
-        pages = self._timeline.pages[ticks.values]
-        return Ragged(ticks.offsets[wanted.offsets], pages), ticks.owners
+        time_indices = self._last(self._timeline.first_visits_by_tag(tags), wanted, count)
+        pages = self._timeline.pages[time_indices.values]
+        return Ragged(time_indices.offsets[wanted.offsets], pages), time_indices.owners
 
     @cached_property
     def _now(self) -> Array:
-        return self._tick(self._moments)
+        return self._time_index(self._moments)
 
-    def _tick(self, times: Array) -> Array:
+    def _time_index(self, times: Array) -> Array:
         return np.searchsorted(self._timeline.times, times).astype(np.int32)
 
     def _index(self, arrivals: bool) -> Ragged:
@@ -124,7 +137,8 @@ class AsOfView:
         starts, stops = below(index, keys.values, self._now[keys.owners])
         return index.cut(np.maximum(starts, stops - count), stops)
 
-    def _careers(self, editors: Ragged) -> tuple[Array, Array]:
+    def _history_spans(self, editors: Ragged) -> tuple[Array, Array]:
+        """The start and stop rows of each editor's visits before the query's moment."""
         visits = self._timeline.visits
         times = visits.by_editor.like(visits.time)
         return below(times, editors.values, self._moments[editors.owners])

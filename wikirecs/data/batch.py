@@ -1,4 +1,4 @@
-"""What a recommender is asked: histories, moments and exclusions, and never a target."""
+"""The input to a recommender: histories, moments and exclusions, and never a target."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -18,7 +18,10 @@ Exclusion = Literal["nothing", "current", "history"]
 
 
 class Seen(NamedTuple):
-    """Each history's distinct pages, latest first. The arrays line up with `pages.values`."""
+    """Each history's distinct pages, latest first, with their visit counts and last times.
+
+    Pages are int32. `visits` and `last_time` are int64, in the shape of `pages.values`.
+    """
 
     pages: Ragged
     visits: Array
@@ -29,15 +32,15 @@ class Seen(NamedTuple):
 class Batch:
     """Queries to answer together, at most one per editor. Row `i` of each field is query `i`."""
 
-    editors: Array
-    moments: Array
-    history: Ragged  # pages, oldest first
-    times: Ragged
-    ratings: Ragged | None
-    excluded: Ragged
-    k: int
+    editors: Array  # int32, shape (queries,)
+    moments: Array  # int64 microseconds, shape (queries,)
+    history: Ragged  # int32 pages, oldest first
+    times: Ragged  # int64 microseconds, in the shape of `history`
+    ratings: Ragged | None  # float64, in the shape of `history`
+    excluded: Ragged  # int32 pages that must not be recommended
+    k: int  # the longest list wanted
     view: AsOfView
-    # It can run on past the fit's catalogue, when a history comes straight from a wiki.
+    # It can be larger than the catalogue at fit time, when a history comes straight from a wiki.
     catalogue: Catalogue
 
     @staticmethod
@@ -51,7 +54,10 @@ class Batch:
         timeline: Timeline,
         burst_gap: int = FOREVER,
     ) -> "Batch":
-        """Query `i` has as its history the visits of `editors[i]` before row `ends[i]`."""
+        """Build a batch. Query `i`'s history is the visits of `editors[i]` before row `ends[i]`.
+
+        `editors`, `ends` and `moments` have shape (queries,).
+        """
         rows = Ragged.spans(known.by_editor.offsets[editors], ends)
         excluded = history = rows.like(known.page[rows.values])
         if exclusion != "history":
@@ -82,6 +88,7 @@ class Batch:
 
     @cached_property
     def seen(self) -> Seen:
+        """Each history's distinct pages, latest first, with their visit counts and last times."""
         offsets, owners = self.history.offsets, self.history.owners
         cells = np.arange(len(owners))
         backwards = (offsets[:-1] + offsets[1:] - 1)[owners] - cells
@@ -92,10 +99,13 @@ class Batch:
         return Seen(pages.keep(distinct), visits, self.times.values[backwards[distinct]])
 
     def first(self, candidates: Ragged | Iterable[ArrayLike]) -> Ragged:
-        """Lists of each query's first k candidates, skipping exclusions and repeats."""
+        """Each query's first k candidates, skipping exclusions and repeats: int32, a row each."""
         pages = Ragged.of(candidates)
         return pages.keep(~self.excluded.holds(pages) & ~pages.repeats()).head(self.k)
 
     def best(self, candidates: Ragged | Iterable[ArrayLike], scores: ArrayLike) -> Ragged:
-        """Lists of each query's k best candidates, given one flat array of their scores."""
+        """Each query's k best candidates, skipping exclusions and repeats: int32, a row each.
+
+        `scores` is one flat array, with a score for each candidate of each query.
+        """
         return self.first(Ragged.of(candidates).best_first(scores))

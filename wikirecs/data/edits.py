@@ -1,4 +1,4 @@
-"""Edits as every source writes them, and as cleaning reads them."""
+"""The schema of edits, which every source writes and cleaning reads."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a model answered for a split's queries, in memory and on disk."""
+"""A model's recommendation lists and predicted ratings, in memory and on disk."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,9 +13,11 @@ from wikirecs.runtime.ragged import Array, Ragged
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    # Each query's pages, best first. None for a model that only predicts ratings.
+    """A model's lists and predicted ratings for a split, with a row for each query."""
+
+    # int32: each query's pages, best first. None for a model that only predicts ratings.
     lists: Ragged | None
-    # Each query's predicted rating of each of its targets.
+    # float64: each query's predicted rating of each of its targets.
     ratings: Ragged | None = None
     # Each listed page's rank, where the ranks have gaps.
     gapped_ranks: Array | None = None
@@ -24,11 +26,12 @@ class Predictions:
 
     @property
     def ranks(self) -> Array:
+        """Each listed page's rank, from 1, in the shape of `lists.values`."""
         assert self.lists is not None
         return self.lists.positions + 1 if self.gapped_ranks is None else self.gapped_ranks
 
     def save(self, path: Path) -> None:
-        """One row per query, so that empty lists are kept too."""
+        """Write a Parquet file with one row per query, so that empty lists are kept too."""
         columns = {"page": self.lists, "rating": self.ratings, **self.balances}
         if self.lists is not None and self.gapped_ranks is not None:
             columns["rank"] = self.lists.like(self.gapped_ranks)
@@ -41,6 +44,7 @@ class Predictions:
 
     @staticmethod
     def load(shards: Sequence[Path]) -> "Predictions":
+        """Read the files that `save` wrote, and concatenate their queries in order."""
         table = pa.concat_tables(read_table(path) for path in shards)
         arrays = {name: table[name].combine_chunks() for name in table.column_names}
         rows = {name: Ragged(np.array(a.offsets), np.array(a.values)) for name, a in arrays.items()}

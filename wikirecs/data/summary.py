@@ -16,12 +16,12 @@ class Summary(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def as_json(self) -> dict[str, Any]:
-        """The fields that were given, as plain values."""
+        """The fields that were explicitly set, as JSON values."""
         return self.model_dump(mode="json", exclude_unset=True)
 
 
 class SourceSummary(Summary):
-    """What is known of a source of edits."""
+    """Metadata of a source of edits."""
 
     # Whether the cleaning rules for wikis apply.
     wiki: bool = True
@@ -33,7 +33,7 @@ class SourceSummary(Summary):
 
 
 class ImportSummary(SourceSummary):
-    """What was read from one file."""
+    """Metadata and row count of one imported file."""
 
     rows: int = 0
 
@@ -69,7 +69,7 @@ class LogSummary(SourceSummary):
     origins: list[str] = []
 
     def with_sources(self, sources: Sequence[SourceSummary], **more: Any) -> Self:
-        """A copy that also says what `sources` knew. The last address wins."""
+        """A copy with the metadata of `sources` merged in. The last article URL wins."""
         found = {
             "simulated": any(source.simulated for source in sources),
             "article_url": next((s.article_url for s in sources[::-1] if s.article_url), ""),

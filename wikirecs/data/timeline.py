@@ -13,7 +13,10 @@ from wikirecs.runtime.ragged import Array, Ragged
 
 
 class Events(NamedTuple):
-    """Visits in time order. A visit's place in this order is its **tick**."""
+    """Visits in time order. A visit's position in this order is its **time index**.
+
+    Each array has shape (visits,). Editors and pages are int32, and times int64.
+    """
 
     editor: Array
     page: Array
@@ -31,16 +34,19 @@ class Timeline:
 
     @cached_property
     def rows(self) -> Array:
-        """Each tick's row of `visits`. Visits at one time keep the order of their rows."""
+        """The row of `visits` at each time index: int32, shape (visits,).
+
+        Visits at one time keep the order of their rows.
+        """
         time = self.visits.time
         if not len(time):
             return np.empty(0, np.int32)
-        # Sorting numbers is several times faster than sorting by them, so each carries its row.
+        # `sort` is several times faster than `argsort`, so each key has its row in its low bits.
         keys, bits = time - time.min(), len(time).bit_length()
-        coarseness = max(int(keys.max()).bit_length() + bits - 63, 0)
-        if np.bitwise_or.reduce(keys) & ((1 << coarseness) - 1):
+        dropped_bits = max(int(keys.max()).bit_length() + bits - 63, 0)
+        if np.bitwise_or.reduce(keys) & ((1 << dropped_bits) - 1):
             return np.argsort(time, kind="stable").astype(np.int32)
-        keys >>= coarseness
+        keys >>= dropped_bits
         keys <<= bits
         keys |= np.arange(len(keys), dtype=np.int32)
         keys.sort()
@@ -49,39 +55,43 @@ class Timeline:
 
     @cached_property
     def times(self) -> Array:
+        """The time at each time index, ascending: int64, shape (visits,)."""
         return self.visits.time[self.rows]
 
     @cached_property
     def pages(self) -> Array:
+        """The page at each time index: int32, shape (visits,)."""
         return self.visits.page[self.rows]
 
     @cached_property
     def events(self) -> Events:
+        """All the visits, in time order."""
         return Events(self.visits.editor[self.rows], self.pages, self.times)
 
     @cached_property
     def by_page(self) -> Ragged:
-        """The ticks of each page's visits."""
-        ticks = np.arange(len(self.pages), dtype=np.int32)
-        return _grouped(ticks, self.pages, ticks, ticks + 1)
+        """The time indices of each page's visits: int32, a row per page."""
+        time_indices = np.arange(len(self.pages), dtype=np.int32)
+        return _grouped(time_indices, self.pages, time_indices, time_indices + 1)
 
     @cached_property
     def arrivals(self) -> Array:
-        """The tick of each editor's first visit to each page, ascending."""
+        """The time index of each editor's first visit to each page, ascending: int32, (pairs,)."""
         return np.flatnonzero(~self.visits.is_return[self.rows]).astype(np.int32)
 
     @cached_property
     def arrivals_by_page(self) -> Ragged:
+        """The time indices of each page's `arrivals`: int32, a row per page."""
         return _grouped(self.arrivals, self.pages, self.arrivals, self.arrivals + 1)
 
     @cached_property
     def first_visits(self) -> Array:
-        """The tick of each visited page's first visit, ascending."""
-        ticks = self.arrivals_by_page
-        return np.sort(ticks.values[ticks.offsets[:-1][ticks.lengths > 0]])
+        """The time index of each visited page's first visit, ascending: int32, (visited pages,)."""
+        time_indices = self.arrivals_by_page
+        return np.sort(time_indices.values[time_indices.offsets[:-1][time_indices.lengths > 0]])
 
     def first_visits_by_tag(self, tags: Ragged) -> Ragged:
-        """The `first_visits` of the pages with each tag, given each page's tags."""
+        """The `first_visits` of the pages with each tag, a row per tag, given each page's tags."""
         if tags not in self._first_visits_by_tag:
             pages, offsets = self.pages[self.first_visits], tags.offsets.astype(np.int32)
             index = _grouped(self.first_visits, tags.values, offsets[pages], offsets[pages + 1])
@@ -89,21 +99,21 @@ class Timeline:
         return self._first_visits_by_tag[tags]
 
 
-def _grouped(ticks: Array, groups: Array, starts: Array, stops: Array) -> Ragged:
-    """Row `g` is the ticks in group `g`. Each tick's groups are a span of `groups`."""
+def _grouped(time_indices: Array, groups: Array, starts: Array, stops: Array) -> Ragged:
+    """Row `g` is the time indices in group `g`. Each one's groups are a span of `groups`."""
     offsets = np.zeros(groups.max(initial=0) + 3, np.int32)
     values = np.empty(stops.sum() - starts.sum(), np.int32)
-    _counting_sort(ticks, groups, starts, stops, offsets, values)
+    _counting_sort(time_indices, groups, starts, stops, offsets, values)
     return Ragged(offsets[:-1].astype(np.int64), values)
 
 
 @kernel
 def _counting_sort(
-    ticks: Array, groups: Array, starts: Array, stops: Array, offsets: Array, values: Array
+    time_indices: Array, groups: Array, starts: Array, stops: Array, offsets: Array, values: Array
 ) -> None:
     # One kind of random access per loop lets the processor overlap them, which halves the time.
     size = 0
-    for at in range(len(ticks)):
+    for at in range(len(time_indices)):
         for cell in range(starts[at], stops[at]):
             values[size] = groups[cell]
             size += 1
@@ -117,14 +127,17 @@ def _counting_sort(
         places[cell] = offsets[group]
         offsets[group] += 1
     size = 0
-    for at in range(len(ticks)):
+    for at in range(len(time_indices)):
         for _ in range(starts[at], stops[at]):
-            values[places[size]] = ticks[at]
+            values[places[size]] = time_indices[at]
             size += 1
 
 
 def below(rows: Ragged, keys: Array, limits: Array) -> tuple[Array, Array]:
-    """The start and stop of the values below each limit, in the ascending row at each key.
+    """Binary search: the start and stop of the values below each limit, in the row at each key.
+
+    Rows must ascend. `keys`, `limits` and both results have one shape, and the results index
+    `rows.values`.
 
     A key past the last row has none.
 
@@ -141,7 +154,7 @@ def _bisect(values: Array, starts: Array, stops: Array, limits: Array) -> None:
     for i in range(len(starts)):
         low, size = starts[i], stops[i] - starts[i]
         if size and values[low + size - 1] >= limits[i]:
-            while size > 1:  # With no branch to guess.
+            while size > 1:  # Branchless, to avoid mispredictions.
                 half = size >> 1
                 low += half * (values[np.uint64(low + half - 1)] < limits[i])
                 size -= half
@@ -150,12 +163,15 @@ def _bisect(values: Array, starts: Array, stops: Array, limits: Array) -> None:
 
 @kernel
 def last_distinct(pages: Array, stops: Array, rows: tuple[Array, Array], marks: Array) -> None:
-    """Fill each row with distinct `pages`, going back from its stop. There must be enough."""
+    """Fill each row with the last distinct `pages` before its stop. There must be enough.
+
+    `rows` is a `Ragged`'s offsets and values. `marks` is zeroed scratch space, shape (pages,).
+    """
     offsets, found = rows
     for row in range(len(stops)):
-        cell, tick = offsets[row], stops[row]
+        cell, time_index = offsets[row], stops[row]
         while cell < offsets[row + 1]:
-            tick -= 1
-            if marks[pages[tick]] != row + 1:
-                marks[pages[tick]], found[cell] = row + 1, pages[tick]
+            time_index -= 1
+            if marks[pages[time_index]] != row + 1:
+                marks[pages[time_index]], found[cell] = row + 1, pages[time_index]
                 cell += 1

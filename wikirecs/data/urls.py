@@ -13,7 +13,8 @@ def article_url(log: SourceSummary, fallback: str) -> str:
 
 
 def link(pattern: str, title: str | None) -> str:
-    """
+    """The URL of the article `title`, from a pattern in which `$1` stands for the title.
+
     >>> link("https://en.wikipedia.org/wiki/$1", "Who? & Me")
     'https://en.wikipedia.org/wiki/Who%3F_%26_Me'
     """

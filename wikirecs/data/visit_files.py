@@ -13,11 +13,12 @@ from wikirecs.io.parquet import TIMESTAMP, read_batches, read_table, where
 from wikirecs.runtime.ragged import Array
 
 VISITS = "visits.parquet"
-# The log's further columns, row for row with the visits. Absent if there are none.
+# The log's extra columns, row for row with the visits. Absent if there are none.
 DETAILS = "details.parquet"
 
 
 def as_table(editor: Array, page: Array, time: Array, **more: Array) -> pa.Table:
+    """An Arrow table of visits, from arrays of shape (visits,). `time` becomes `timestamp`."""
     return pa.table(
         {"editor": editor, "page": page, "timestamp": pa.array(time, TIMESTAMP), **more}
     )
@@ -34,30 +35,33 @@ def read_into(path: Path, columns: dict[str, Array]) -> None:
 
 
 def empty_columns(path: Path, rows: int) -> dict[str, Array]:
-    """An array for each column of `Visits` that the file has."""
+    """An uninitialised array of shape (rows,) for each column of `Visits` that the file has."""
     kinds: dict[str, type] = {"editor": np.int32, "page": np.int32, "timestamp": np.int64}
     kinds |= {"rating": np.float64, "basket": np.int32}
     return {n: np.empty(rows, kinds[n]) for n in pq.read_schema(path).names if n in kinds}
 
 
 def from_columns(columns: dict[str, Array], folder: Path) -> Visits:
+    """`Visits` from filled `empty_columns`, with the catalogue in `folder`."""
     editor, page, time, *_ = columns.values()
     more = columns.get("rating"), columns.get("basket")
     return Visits(editor, page, time, Catalogue.load(folder), *more)
 
 
 def read_visits(folder: Path) -> Visits:
+    """Read the visits that cleaning wrote into `folder`, with any ratings."""
     columns = empty_columns(folder / VISITS, pq.read_metadata(folder / VISITS).num_rows)
     read_into(folder / VISITS, columns)
     return replace(from_columns(columns, folder), rating=_ratings(folder))
 
 
 def detail_names(folder: Path) -> list[str]:
+    """The names of the log's extra columns, which are stored beside the visits."""
     return pq.read_schema(folder / DETAILS).names if (folder / DETAILS).exists() else []
 
 
 def read_details(folder: Path, rows: Array) -> dict[str, pa.ChunkedArray]:
-    """The further columns of the visits at `rows`."""
+    """The extra columns of the visits at `rows`."""
     if not detail_names(folder):
         return {}
     wanted = np.zeros(pq.read_metadata(folder / DETAILS).num_rows, bool)

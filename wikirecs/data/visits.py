@@ -16,7 +16,7 @@ from wikirecs.runtime.ragged import Array, Ragged
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-# What becomes of an editor's edits with equal times that no column puts in order.
+# How to treat an editor's edits with equal times that no column puts in order.
 Ties = Literal["basket", "file"]
 
 
@@ -34,6 +34,7 @@ class Catalogue:
 
     @staticmethod
     def load(folder: Path) -> "Catalogue":
+        """The catalogue in `folder`. Its tables are read on first use."""
         return Catalogue(
             pq.read_metadata(folder / "editors.parquet").num_rows,
             pq.read_metadata(folder / "pages.parquet").num_rows,
@@ -42,15 +43,17 @@ class Catalogue:
 
     @cached_property
     def editors(self) -> pa.Table:
+        """The `id` and `name` of each editor, a row per editor number."""
         return self.read("editors")
 
     @cached_property
     def pages(self) -> pa.Table:
+        """The `id` and `name` (title) of each page, a row per page number."""
         return self.read("pages")
 
     @cached_property
     def with_first_titles(self) -> "Catalogue":
-        """As models see it: each page has the title that it had when it was first known.
+        """The catalogue as models see it: each page has the title that it was first known by.
 
         A renamed page has that title as its `first_name`, which is empty if it had none.
         """
@@ -72,11 +75,12 @@ class Catalogue:
 
     @cached_property
     def editor_keys(self) -> pa.Array:
-        """What exports call each editor."""
+        """A unique label for each editor, as used in exports."""
         return _unique_labels(self.editors)
 
     @cached_property
     def page_keys(self) -> pa.Array:
+        """A unique label for each page, as used in exports."""
         return _unique_labels(self.pages)
 
     def editor_labels(self, editors: Array) -> pa.ChunkedArray:
@@ -108,7 +112,7 @@ def _unique_labels(names: pa.Table) -> pa.Array:
 
 
 def numbers_of(labels: pa.Array | pa.ChunkedArray, *columns: pa.Array | pa.ChunkedArray) -> Array:
-    """Where each label is in one of `columns`, such as titles or ids, or -1.
+    """Each label's row in one of `columns`, such as titles or ids, or -1: int32, (labels,).
 
     One column serves for all, whichever holds most, since a title such as 1984 can look like an id.
     """
@@ -131,26 +135,26 @@ def numbers_of(labels: pa.Array | pa.ChunkedArray, *columns: pa.Array | pa.Chunk
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Visits per editor and page, over only the editors and pages that have any.
+    """The sparse editor-by-page matrix of visit counts, over the editors and pages that have any.
 
     Row `i` is editor `editors[i]` and column `j` is page `pages[j]`; both ascend. Keeping to these
     stops pages that appear only later from changing a model's weights.
     """
 
-    matrix: "csr_matrix"
-    editors: Array
-    pages: Array
+    matrix: "csr_matrix"  # float32, shape (len(editors), len(pages))
+    editors: Array  # int32
+    pages: Array  # int32
 
 
 @dataclass(frozen=True, eq=False)
 class Visits:
-    """One visit per position, editor by editor, and each editor's in the order made."""
+    """The interaction log, as arrays of shape (visits,), sorted by editor and then by time."""
 
     editor: Array  # int32
     page: Array  # int32
-    time: Array  # int64, see `clock`
+    time: Array  # int64 microseconds since 1970, UTC
     catalogue: Catalogue
-    rating: Array | None = None
+    rating: Array | None = None  # float64
     # int32: each visit's basket, counted for each editor. None if no visits are tied.
     basket: Array | None = None
 
@@ -158,36 +162,37 @@ class Visits:
         return len(self.page)
 
     def take(self, rows: Array) -> "Visits":
-        """The visits at a mask, or at ascending positions."""
+        """The visits selected by a boolean mask, or by ascending row numbers."""
         more = (None if column is None else column[rows] for column in (self.rating, self.basket))
         return Visits(self.editor[rows], self.page[rows], self.time[rows], self.catalogue, *more)
 
     def basket_starts(self, rows: Array) -> Array:
-        """For each of `rows`, the first row of its basket."""
+        """The first row of each row's basket, in the shape of `rows`."""
         return rows if self.basket is None else self._basket_starts[rows]
 
     @cached_property
     def _basket_starts(self) -> Array:
         assert self.basket is not None
-        opens = (np.diff(self.basket, prepend=-1) != 0) | (np.diff(self.editor, prepend=-1) != 0)
-        return np.maximum.accumulate(np.where(opens, np.arange(len(opens)), 0))
+        is_start = (np.diff(self.basket, prepend=-1) != 0) | (np.diff(self.editor, prepend=-1) != 0)
+        return np.maximum.accumulate(np.where(is_start, np.arange(len(is_start)), 0))
 
     @cached_property
     def by_editor(self) -> Ragged:
-        """Row `e` is the pages that editor `e` visited, in order."""
+        """The pages that each editor visited, in order: int32, a row per editor number."""
         return Ragged.from_owners(self.editor, self.page, self.catalogue.n_editors)
 
     @cached_property
     def is_return(self) -> Array:
-        """For each visit, whether its editor had been to the page before."""
+        """Whether each visit's editor had visited the page before: bool, shape (visits,)."""
         return self.by_editor.repeats()
 
     @cached_property
     def editors_per_page(self) -> Array:
-        """For each page number, how many distinct editors visited it."""
+        """How many distinct editors visited each page: int64, shape (n_pages,)."""
         return np.bincount(self.page[~self.is_return], minlength=self.catalogue.n_pages)
 
     def counts(self) -> Counts:
+        """The sparse editor-by-page matrix of visit counts."""
         from scipy.sparse import csr_matrix
 
         rows = self.by_editor

@@ -1,4 +1,4 @@
-"""The leak check: change what no list should depend on, refit, and see whether a list moves."""
+"""The leakage audit: alter the targets and the future, refit, and check that no list changes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ MOMENTS = 3
 
 
 def audit_split(split: Split) -> list[Row]:
-    """Whether anything handed to a model gives away a target or the future."""
+    """Check that no model input reveals a target or the future. Returns a row per check."""
     rows = _sampled(split)
     # A run takes the file's order as true where it is told to, but nothing here can confirm it.
     faults = dict(split_faults(split)) | {TIE_CHECK: int(tied_histories(split).sum())}
@@ -40,7 +40,7 @@ def audit_split(split: Split) -> list[Row]:
 
 
 def audit_model(model: Model, variants: Sequence[Variant], split: Split, k: int) -> list[Row]:
-    """Whether a model's lists depend on a target or on the future."""
+    """Check that a model's lists depend on no target and no later data. A row per check."""
     rows = _sampled(split)
 
     def lists(of: Split) -> list[Ragged]:
@@ -80,7 +80,7 @@ def _sampled(split: Split) -> Array:
 
 
 def _changes(split: Split, rows: Array) -> Iterator[tuple[str, Split, Array]]:
-    """Each changed world, and which of the queries at `rows` must be blind to the change."""
+    """Yield each alteration's description, its split, and which of `rows` must not change."""
     snapshot, queries = split.snapshot, split.queries
     visits, targets = snapshot.visits, queries.targets.take(rows)
     if not snapshot.rules.timed:

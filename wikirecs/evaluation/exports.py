@@ -87,6 +87,7 @@ def queries(folds: Iterable[Fold]) -> Iterator[pa.Table]:
 
 
 def lists(folds: Iterable[Fold]) -> Iterator[pa.Table]:
+    """A row per listed page of each contender's scored queries."""
     for fold, first in _numbered(folds):
         for name, pages in fold.lists.items():
             table = pa.table(

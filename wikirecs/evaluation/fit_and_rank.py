@@ -23,7 +23,7 @@ from wikirecs.splits.split import BATCH_SIZE, Split
 
 
 def shard_of(split: Split, shard: int, shards: int) -> Array:
-    """One of several consecutive runs of the queries. An editor's queries stay together."""
+    """The rows of one shard of the queries: int64, ascending. An editor's stay together."""
     editors = split.queries.editor
     first_of_editor = np.searchsorted(editors, editors)
     return np.flatnonzero(first_of_editor * shards // len(editors) == shard)
@@ -65,7 +65,7 @@ def rank(
     rows: Array | None = None,
     batch_size: int = BATCH_SIZE,
 ) -> dict[str, Ragged]:
-    """Each variant's lists for the queries at `rows`, which ascend; by default for all."""
+    """Each variant's checked lists, for the queries at `rows` (ascending) or for all."""
     rows = np.arange(len(split.queries)) if rows is None else rows
     asked = [rows[:0]]
     predictions: dict[str, list[Ragged]] = {variant: [Ragged.of([])] for variant in variants}

@@ -1,7 +1,7 @@
-"""From the names of a run's lists to the models that make them.
+"""Resolving model names into the models to fit and the lists to score.
 
-`bm25` and `bm25_filtered` are two contenders served by one model, and `interleaved` is a contender
-made from two others.
+A **contender** is one scored list. `bm25` and `bm25_filtered` are two contenders from one model,
+and `interleaved` is a contender made from two others.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -37,15 +37,17 @@ class Model:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def kind(self) -> type[Recommender]:
+        """The recommender's class, loaded from its file if need be."""
         if isinstance(self.source, str):
             return RECOMMENDERS.get(self.source) or loading.load_class(self.source)
         return self.source if isinstance(self.source, type) else type(self.source)
 
     def pinned(self) -> "Model":
-        """The model with its code as it is now, whatever happens to its files."""
+        """A copy that holds the class as loaded now, so that later edits don't affect it."""
         return replace(self, source=self.kind()) if isinstance(self.source, str) else self
 
     def create(self) -> Recommender:
+        """A new, unfitted recommender with validated settings."""
         kind = self.kind()
         with guarded(kind, "__init__"):
             if isinstance(self.source, Recommender):
@@ -66,6 +68,7 @@ class Model:
         return all(hasattr(self.create(), method) for method in ("save", "load"))
 
     def changed(self, settings: Mapping[str, Any]) -> "Model":
+        """A copy with some settings overridden."""
         return replace(self, settings={**self.settings, **settings})
 
 
@@ -73,12 +76,16 @@ Predict = Callable[[Model, Sequence[Variant]], Mapping[Variant, Predictions]]
 
 
 class Member(NamedTuple):
+    """One model's variant, as a part of a contender."""
+
     model: str
     variant: Variant
 
 
 @dataclass(frozen=True)
 class ModelSet:
+    """A run's models by name, and the members of each contender."""
+
     models: dict[str, Model]
     contenders: dict[str, tuple[Member, ...]]
 
@@ -86,7 +93,7 @@ class ModelSet:
     def of(
         names: Sequence[str | Recommender], tables: Mapping[str, Mapping[str, Any]] | None = None
     ) -> "ModelSet":
-        """`tables` holds each model's settings and, for one that is not built in, its `class`."""
+        """Resolve names or objects. `tables` holds each model's settings, and any `class`."""
         model_set, tables = ModelSet({}, {}), tables or {}
         for name in names:
             if isinstance(name, Recommender):
@@ -137,6 +144,7 @@ class ModelSet:
         return (Member(label, variant),)
 
     def variants(self, model: str) -> list[Variant]:
+        """The variants of a model that the contenders need."""
         members = [member for members in self.contenders.values() for member in members]
         return sorted({member.variant for member in members if member.model == model})
 
@@ -150,6 +158,7 @@ class ModelSet:
 
 
 def combine(members: Sequence[Predictions], k: int) -> Predictions:
+    """A contender's predictions: its one member's, or its members' lists interleaved."""
     if len(members) == 1:
         return members[0]
     return Predictions(interleave([m.lists for m in members if m.lists is not None], k))

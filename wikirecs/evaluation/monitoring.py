@@ -1,4 +1,4 @@
-"""What makes a nightly run fail: data that looks broken, or a model that has got worse."""
+"""The nightly run's checks, for broken data and for a model that has got worse."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -108,7 +108,7 @@ def measure_night(
 def alarms(
     tonight: NightStats, earlier: Sequence[NightStats], settings: NightlySettings, crawled: bool
 ) -> Iterator[str]:
-    """`earlier` holds the statistics of earlier nights, oldest first."""
+    """Yield a message for each failed check. `earlier` holds past nights, oldest first."""
     today, *days = tonight.visits
     usual = median(days) if days else 0
     # A crawl has whole days, and one that is repeated on a day rightly finds nothing new.

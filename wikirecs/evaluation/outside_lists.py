@@ -28,6 +28,7 @@ _COLUMNS = {
 
 
 def require_one_fold(folds: int) -> None:
+    """Raise `InputError` if there are several folds."""
     if folds > 1:
         raise InputError(
             "Lists made elsewhere need a single fold, since one fold's training data holds "
@@ -36,7 +37,7 @@ def require_one_fold(folds: int) -> None:
 
 
 def one_per_editor(split: Split) -> Array:
-    """Weights that keep one random query of each editor, standing for all of theirs.
+    """Weights that keep one random query of each editor: float64, shape (queries,).
 
     An editor's later history holds their earlier targets, so only these queries are exported.
     """
@@ -52,6 +53,8 @@ def one_per_editor(split: Split) -> Array:
 
 @dataclass(frozen=True)
 class OutsideLists:
+    """The predictions in one file, by model."""
+
     predictions: dict[str, Predictions]
     # For each model, how many entries had each fault.
     faults: dict[str, dict[str, int]]
@@ -60,7 +63,7 @@ class OutsideLists:
 
 
 def read_lists(path: Path, split: Split, k: int) -> OutsideLists:
-    """A table of `query`, `page`, and `rank`, `score` or `prediction`."""
+    """Read a table of `query`, `page`, and `rank`, `score` or `prediction`."""
     table = read_columns(path, _COLUMNS, ["page"])
     names = set(table.column_names)
     if not names & {"rank", "score", "prediction"}:
@@ -92,18 +95,18 @@ def read_lists(path: Path, split: Split, k: int) -> OutsideLists:
         rows = rows[query[rows] >= 0]
         lists = ranks = ratings = None
         if names & {"rank", "score"}:
-            merit = (
+            scores = (
                 -_numbers(table, "rank", path)
                 if "rank" in names
                 else _numbers(table, "score", path)
             )
-            lists, ranks = _lists(split, query[rows], page[rows], merit[rows], k, faults)
+            lists, ranks = _lists(split, query[rows], page[rows], scores[rows], k, faults)
             faults["missing lists"] = int(
                 (asked & (np.bincount(query[rows], minlength=len(asked)) == 0)).sum()
             )
         if "prediction" in names and split.ratings is not None:
-            guesses = _numbers(table, "prediction", path)[rows]
-            ratings = _ratings(split, query[rows], page[rows], guesses, faults)
+            predictions = _numbers(table, "prediction", path)[rows]
+            ratings = _ratings(split, query[rows], page[rows], predictions, faults)
         if lists is None and ratings is None:
             raise InputError(f"{path} predicts ratings, but the log has none. Add a `rank` column.")
         outside.predictions[model], outside.faults[model] = (
@@ -149,12 +152,12 @@ def _numbers(table: pa.Table, name: str, path: Path) -> Array:
 
 
 def _lists(
-    split: Split, query: Array, page: Array, merit: Array, k: int, faults: dict[str, int]
+    split: Split, query: Array, page: Array, scores: Array, k: int, faults: dict[str, int]
 ) -> tuple[Ragged, Array]:
     """An excluded page makes room for the next. A repeated or unknown one wastes its place."""
     nothing = split.snapshot.visits.catalogue.n_pages
     page = np.where(page < 0, nothing, page).astype(np.int32)
-    order = np.lexsort((page, -merit, query))
+    order = np.lexsort((page, -scores, query))
     lists = Ragged.from_owners(query[order], page[order], len(split.queries))
     excluded = split.batch(np.arange(len(lists)), k).excluded.holds(lists)
     lists = lists.keep(~excluded).head(k)
@@ -169,14 +172,14 @@ def _lists(
 
 
 def _ratings(
-    split: Split, query: Array, page: Array, guess: Array, faults: dict[str, int]
+    split: Split, query: Array, page: Array, predicted: Array, faults: dict[str, int]
 ) -> Ragged:
     """A target with no prediction stays in the count, at the mean rating of the fit data."""
     known = page >= 0
-    order = np.flatnonzero(known)[np.lexsort((guess[known], query[known]))]
+    order = np.flatnonzero(known)[np.lexsort((predicted[known], query[known]))]
     rated = Ragged.from_owners(query[order], page[order].astype(np.int32), len(split.queries))
     found = rated.find(split.targets)
     faults["duplicate predictions"] = int(rated.repeats().sum())
     faults["missing predictions"] = int((found < 0).sum())
     assert split.fit.rating is not None
-    return split.targets.like(np.append(guess[order], split.fit.rating.mean())[found])
+    return split.targets.like(np.append(predicted[order], split.fit.rating.mean())[found])

@@ -16,7 +16,7 @@ _QUERIES, _K = 200, 20
 
 
 def save(model: Recommender, folder: Path, create: Callable[[], Recommender], split: Split) -> None:
-    """Raises `CannotSave` unless a new model that loads `folder` answers a sample alike."""
+    """Save a model. Raises `CannotSave` unless a loaded copy gives the same sample of lists."""
     call(model, "save", folder)
     if is_built_in(type(model)):  # The contract suite checks these.
         return

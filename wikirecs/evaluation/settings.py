@@ -36,6 +36,8 @@ ModelSettings = create_model(
 
 
 class EvaluationSettings(Settings):
+    """The settings of `evaluate`, which an `Experiment` extends."""
+
     models: list[str] = Field(
         [],
         description="The models to score: built-in names, each also with `_filtered`, or "
@@ -56,12 +58,16 @@ class EvaluationSettings(Settings):
 
     @property
     def on(self) -> SplitName:
+        """The split to score."""
         return "test" if self.test else "dev"
 
     def model_set(
         self, ordered: bool = True, own: list[str | Recommender] | None = None
     ) -> ModelSet:
-        """`ordered` is whether the protocol keeps the order of visits; `own` replaces `models`."""
+        """The models to run: `own`, or `models`, or the defaults.
+
+        `ordered` is whether the protocol keeps the order of visits.
+        """
         usual = (
             [*BASELINES, "ranker", "ranker_filtered"] if ordered else ["popularity", "bm25", "als"]
         )

@@ -1,4 +1,4 @@
-"""Searching for a model's best settings, on dev."""
+"""Hyperparameter search on dev, by Optuna or over a grid."""
 
 import random
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +22,7 @@ class Span(Settings):
     log: bool = False
 
     def check(self, name: str) -> None:
+        """Raise `InputError` if the range can't be sampled."""
         if self.low > self.high or (self.log and self.low <= 0):
             raise InputError(f"tune.space.{name} needs low ≤ high and, with log, low above 0.")
 
@@ -38,7 +39,7 @@ class TuneSettings(Settings):
         "`{low = 0.1, high = 10.0, log = true}`. Empty means the model's own grid.",
     )
     subset: Literal["auto", "all", "discovery", "resurfacing"] = Field(
-        "auto", description="The queries to judge on. `auto` is discovery for a filtered model."
+        "auto", description="The queries to score. `auto` is discovery for a filtered model."
     )
     metric: str = Field("", description="The metric to optimise. Empty means the primary one.")
     trials: int = Field(20, ge=1, description="Stop after this many trials.")
@@ -48,28 +49,33 @@ class TuneSettings(Settings):
 
 
 class Trial(NamedTuple):
+    """One choice of settings, and its score."""
+
     choice: Choice
     # Higher is better.
-    merit: float
+    objective: float
 
 
 def search(
     settings: TuneSettings,
     space: Mapping[str, Sequence[Any] | Span],
-    judge: Callable[[list[Choice]], list[float]],
+    evaluate_choices: Callable[[list[Choice]], list[float]],
 ) -> list[Trial]:
-    """The trials in the order made. The first changes nothing, so the best is never worse."""
+    """Run trials, and return them in order. The first has the present settings.
+
+    `evaluate_choices` scores a list of choices, where higher is better.
+    """
     if not space or not all(space.values()):
         raise InputError("There is nothing to search. List each setting's values in tune.space.")
     deadline = monotonic() + 60 * settings.minutes
     proposer = (_Grid if settings.search == "grid" else _Optuna)(space, settings.seed)
-    trials = [Trial({}, judge([{}])[0])]
+    trials = [Trial({}, evaluate_choices([{}])[0])]
     while (room := settings.trials - len(trials)) and monotonic() < deadline:
         if not (choices := proposer.propose(min(room, settings.at_once))):
             break
-        merits = judge(choices)
-        proposer.learn(merits)
-        trials += map(Trial, choices, merits)
+        objectives = evaluate_choices(choices)
+        proposer.learn(objectives)
+        trials += map(Trial, choices, objectives)
     return trials
 
 
@@ -85,7 +91,7 @@ class _Grid:
     def propose(self, count: int) -> list[Choice]:
         return [self._left.pop() for _ in self._left[:count]]
 
-    def learn(self, merits: list[float]) -> None:
+    def learn(self, objectives: list[float]) -> None:
         pass
 
 
@@ -99,7 +105,7 @@ class _Optuna:
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=6)
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
         self._space = space
-        self._merits: dict[str, float] = {}
+        self._objectives: dict[str, float] = {}
         self._waiting: list[tuple[Any, Choice]] = []
 
     def propose(self, count: int) -> list[Choice]:
@@ -109,18 +115,18 @@ class _Optuna:
             trial = self._study.ask()
             choice = {name: _suggest(trial, name, values) for name, values in self._space.items()}
             self._waiting.append((trial, choice))
-            if repr(choice) not in self._merits:
+            if repr(choice) not in self._objectives:
                 fresh[repr(choice)] = choice
             if len(fresh) == count:
                 break
         self._fresh = list(fresh)
         return list(fresh.values())
 
-    def learn(self, merits: list[float]) -> None:
-        self._merits.update(zip(self._fresh, merits, strict=True))
+    def learn(self, objectives: list[float]) -> None:
+        self._objectives.update(zip(self._fresh, objectives, strict=True))
         while self._waiting:
             trial, choice = self._waiting.pop()
-            self._study.tell(trial, self._merits[repr(choice)])
+            self._study.tell(trial, self._objectives[repr(choice)])
 
 
 def _suggest(trial: Any, name: str, values: Sequence[Any] | Span) -> Any:

@@ -20,7 +20,7 @@ _SPARSE = [f"{form}_{kind}" for form in ("csr", "csc", "coo") for kind in ("matr
 
 
 def save_attributes(values: Mapping[str, Any], folder: Path) -> list[str]:
-    """Save what can be restored exactly, and give the names of the rest."""
+    """Save the values that can be restored exactly, and return the names of the rest."""
     encoded, unsaved = {}, []
     arrays: list[Array] = []
     for name, value in values.items():
@@ -42,6 +42,7 @@ def save_attributes(values: Mapping[str, Any], folder: Path) -> list[str]:
 
 
 def load_attributes(folder: Path) -> dict[str, Any]:
+    """Load what `save_attributes` wrote. Top-level arrays are memory-mapped."""
     # Copy-on-write keeps the arrays writable, so kernels are compiled for one type only.
     values = {path.stem: np.asarray(np.load(path, mmap_mode="c")) for path in folder.glob("*.npy")}
     if (folder / _JSON).exists():
@@ -57,7 +58,10 @@ def _is_array(value: Any) -> bool:
 
 
 def _encode(value: Any, arrays: list[Array]) -> Any:
-    """Types must match exactly: a subclass, such as a defaultdict, behaves in its own way."""
+    """Encode a value for JSON, appending its arrays to `arrays`.
+
+    Types must match exactly: a subclass, such as a defaultdict, behaves in its own way.
+    """
     kind = type(value)
     if value is None or kind in (bool, int, float, str):
         return value

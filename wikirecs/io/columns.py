@@ -8,7 +8,7 @@ from wikirecs.errors import InputError
 
 
 def plain(name: str) -> str:
-    """A column's name without case, punctuation or RecBole's type.
+    """Normalise a column's name: drop case, punctuation and RecBole's type suffix.
 
     >>> plain(" User ID"), plain("userId"), plain("user_id:token")
     ('userid', 'userid', 'userid')
@@ -18,16 +18,19 @@ def plain(name: str) -> str:
 
 @dataclass(frozen=True)
 class Wanted:
+    """The columns to find in a user's table: their aliases, and which are required."""
+
     # Our name for each column, with its other names, best first.
     aliases: Mapping[str, Sequence[str]]
     # A table needs one column from each of these groups.
     required: Sequence[Sequence[str]]
-    # The user's own word on which column is which: a name, or a position from 1.
+    # The user's explicit mapping of our columns to theirs: a name, or a position from 1.
     given: Mapping[str, str] = field(default_factory=dict)
     remedy: str = "Rename its columns."
 
     @property
     def by_position(self) -> bool:
+        """Whether the user gave every column by position, so that the file has no header."""
         return bool(self.given) and all(theirs.isdecimal() for theirs in self.given.values())
 
     def find(self, names: Sequence[str]) -> dict[str, int]:
@@ -35,21 +38,23 @@ class Wanted:
         if self.by_position:
             places = {ours: int(theirs) - 1 for ours, theirs in self.given.items()}
             return {ours: place for ours, place in places.items() if 0 <= place < len(names)}
-        plains = [plain(name) for name in names]
+        normalised = [plain(name) for name in names]
         found = {
-            ours: names.index(theirs) if theirs in names else plains.index(plain(theirs))
+            ours: names.index(theirs) if theirs in names else normalised.index(plain(theirs))
             for ours, theirs in self.given.items()
-            if plain(theirs) in plains
+            if plain(theirs) in normalised
         }
         for ours, aliases in self.aliases.items():
-            places_of = [plains.index(n) for n in map(plain, [ours, *aliases]) if n in plains]
+            places_of = [
+                normalised.index(n) for n in map(plain, [ours, *aliases]) if n in normalised
+            ]
             free = [place for place in places_of if place not in found.values()]
             if free and ours not in self.given:
                 found[ours] = free[0]
         return found
 
     def match(self, names: Sequence[str]) -> dict[str, int]:
-        """As `find`, but refuses a table that lacks a column or has one twice."""
+        """As `find`, but raises an error if a required column is missing or one appears twice."""
         found = self.find(names)
         lacking = [repr(theirs) for ours, theirs in self.given.items() if ours not in found]
         lacking = lacking or [group[0] for group in self.required if not found.keys() & {*group}]

@@ -1,4 +1,4 @@
-"""A file's bytes, compressed or not, whatever its name says."""
+"""Reading files that may be compressed. The format is detected from the bytes, not the name."""
 
 import codecs
 import lzma
@@ -33,6 +33,7 @@ _SIGNATURES = {
 
 
 def open_bytes(path: Path) -> IO[bytes]:
+    """Open a file as a binary stream, decompressing it if necessary."""
     stream: IO[bytes]
     match compression := _compression(path):
         case "xz":
@@ -47,14 +48,17 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 
 def head(path: Path) -> bytes:
-    """The start of the file, which tells what it is."""
+    """The first 64 KiB of a file, decompressed and without a BOM, for detecting its format."""
     with open_bytes(path) as stream:
         return stream.read(1 << 16).removeprefix(codecs.BOM_UTF8)
 
 
 @contextmanager
 def unpacked(path: Path, scratch: Path | None) -> Iterator[Path]:
-    """The file itself or, for readers that seek, a decompressed copy inside `scratch`."""
+    """Yield the file's path or, if it is compressed, that of a decompressed copy in `scratch`.
+
+    This is for readers that seek.
+    """
     if not _compression(path):
         yield path
         return
@@ -66,7 +70,7 @@ def unpacked(path: Path, scratch: Path | None) -> Iterator[Path]:
 
 @contextmanager
 def wrap_read_errors(path: Path) -> Iterator[None]:
-    """Turn whatever goes wrong in reading into one message that names the file."""
+    """Turn any read error into an `InputError` that names the file."""
     try:
         yield
     except InputError as error:

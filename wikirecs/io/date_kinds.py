@@ -1,4 +1,4 @@
-"""The ways to read ambiguous times. Settings import this, and so it imports no parser."""
+"""The ways to read ambiguous times. Settings import this, so it imports no parser."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Where the header of a CSV file is, and how its fields are separated and quoted."""
+"""Detecting a CSV file's header line, separator and quote character."""
 
 import csv
 import re
@@ -15,7 +15,7 @@ from wikirecs.errors import InputError
 from wikirecs.io.columns import Wanted
 from wikirecs.io.compression import MAX_LINE, head
 
-# A header is looked for in so many lines, and a quote character is tried on so many characters.
+# How many lines are searched for a header, and how many characters a quote character is tried on.
 HEADER_LINES = 50
 SAMPLE = 1 << 18
 
@@ -25,11 +25,13 @@ _MOVIELENS_NAMES = ["user_id", "movie_id", "rating", "timestamp"]
 
 _SPACES = re.compile(rb"\n +$", re.MULTILINE)
 # A whole field in quotes that is empty, or holds a quote mark, a separator or a line break.
-_QUOTED_FOR_A_REASON = re.compile(rb'[\t\n]"(|[^",;\t\n]*+(""|[,;\t\n])([^"]|"")*+)"(\t|\n|$)')
+_NEEDS_QUOTES = re.compile(rb'[\t\n]"(|[^",;\t\n]*+(""|[,;\t\n])([^"]|"")*+)"(\t|\n|$)')
 
 
 @dataclass(frozen=True)
 class Layout:
+    """A delimited file's dialect, column names and header position."""
+
     separator: str
     # Empty where fields are never quoted.
     quote: str
@@ -40,22 +42,24 @@ class Layout:
 
     @property
     def skip(self) -> int:
+        """The number of lines before the first data row."""
         return self.above + self.header
 
     def split(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        """Split lines into rows of fields."""
         if not self.quote or len(self.separator) > 1:
             return (line.rstrip("\r\n").split(self.separator) for line in lines)
         return csv.reader(lines, delimiter=self.separator, quotechar=self.quote, strict=True)
 
     def fits(self, lines: list[str]) -> int:
-        """How many of the file's first lines are read before one is malformed."""
-        waiting = iter(lines[self.skip :])
-        left = length_hint(waiting)
+        """How many of the file's first lines parse before one is malformed."""
+        remaining = iter(lines[self.skip :])
+        left = length_hint(remaining)
         with suppress(csv.Error):
-            for row in self.split(waiting):
+            for row in self.split(remaining):
                 if len(row) != len(self.names) and "".join(row).strip():
                     break
-                left = length_hint(waiting)
+                left = length_hint(remaining)
         return len(lines) - left
 
 
@@ -63,20 +67,20 @@ class Layout:
 def prepared(
     path: Path, wanted: Wanted, separator: str, quote: str, scratch: Path | None
 ) -> Iterator[tuple[Path, Layout]]:
-    """The file as DuckDB can be trusted to read it, and its layout."""
+    """Yield the file, or a normalised copy that DuckDB reads correctly, and its detected layout."""
     lines = enumerate(_first_lines(path)[:HEADER_LINES])
     layouts = [_as_header(text, n, wanted, separator, quote) for n, text in lines if text.strip()]
     if not layouts:
         raise InputError("It is empty. Check how it was saved.")
     # The header is the first line that names the most of the wanted columns.
     layout = max(layouts, key=lambda layout: len(wanted.find(layout.names)))
-    with _tidied(path, layout.above, scratch) as file:
+    with _normalised(path, layout.above, scratch) as file:
         _refuse_long_lines(file)
         yield file, layout if quote else replace(layout, quote=_quote_of(file, layout))
 
 
 def line_of(path: Path, layout: Layout, row: int) -> int:
-    """The line on which a row ends. Empty lines and quoted line breaks put the two out of step."""
+    """The line number on which a row ends, allowing for empty lines and quoted line breaks."""
     number = layout.skip
 
     def counted(lines: Iterable[str]) -> Iterator[str]:
@@ -95,7 +99,7 @@ def line_of(path: Path, layout: Layout, row: int) -> int:
 
 
 @contextmanager
-def _tidied(path: Path, above: int, scratch: Path | None) -> Iterator[Path]:
+def _normalised(path: Path, above: int, scratch: Path | None) -> Iterator[Path]:
     """The file, or a copy with one kind of line end, no title and no lines of spaces."""
     if not (above or _SPACES.search(head(path)) or _around_first(path, b"\r")):
         yield path
@@ -110,7 +114,7 @@ def _tidied(path: Path, above: int, scratch: Path | None) -> Iterator[Path]:
 
 
 def _refuse_long_lines(path: Path) -> None:
-    """DuckDB refuses a long line, unless it is so long that it silently drops it."""
+    """Raise an error for an over-long line. DuckDB does too, but silently drops a very long one."""
     with path.open("rb") as file:
         for start in range(0, path.stat().st_size, MAX_LINE):
             file.seek(start)
@@ -125,14 +129,17 @@ def _too_long(line: int) -> InputError:
 
 
 def _quote_of(path: Path, layout: Layout) -> str:
-    """Titles hold quote marks too, so it takes evidence to move from the standard quote."""
+    """Detect the quote character.
+
+    Titles hold quote marks too, so a non-standard one needs evidence.
+    """
     lines = _first_lines(path)
     if lines[layout.above].lstrip(layout.separator).startswith(("'", '"')):
         return layout.quote
     if layout.separator == "\t":
         # Many TSV files quote nothing, and their `"Heroes"` is a title.
         always = all('"' in line for line in lines[layout.skip :] if line.strip())
-        return '"' if always or _QUOTED_FOR_A_REASON.match(_around_first(path, b'"')) else ""
+        return '"' if always or _NEEDS_QUOTES.match(_around_first(path, b'"')) else ""
     double, bare, single = (replace(layout, quote=mark).fits(lines) for mark in ('"', "", "'"))
     return "'" if single > max(double, bare) else '"'
 

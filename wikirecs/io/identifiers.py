@@ -38,19 +38,22 @@ def is_missing(column: pa.Array) -> pa.Array:
 
 
 def parser(header: str, whole: values.WholeColumn) -> values.Parse:
-    """Under a header such as `title`, `NULL` and `2.0` are names whatever else the column holds."""
+    """A parser for a column of editors or pages, chosen by its header.
+
+    Under a header such as `title`, `NULL` and `2.0` are names whatever else the column holds.
+    """
     only_titles = "title" in header.casefold() and not re.search(_ID_COLUMN, header)
     return _names if only_titles else _Identifiers(header, whole)
 
 
 def _names(column: pa.Array) -> pa.Array:
-    r"""A database writes `\N` so that a missing value can be told from any text."""
+    r"""Parse names. `\N` is null, since databases write it to tell a missing value from text."""
     column = values.names(column)
     return values.null_where(pc.match_like(column, r"\\N"), column)
 
 
 class _Identifiers:
-    """Reads one column, batch by batch, and consults all of it only where a value is in doubt."""
+    """Parses one column, batch by batch, and scans all of it only where a value is ambiguous."""
 
     def __init__(self, header: str, whole: values.WholeColumn) -> None:
         self.header, self.whole = header, whole
@@ -68,15 +71,16 @@ class _Identifiers:
 
     @cached_property
     def holds_ids(self) -> bool:
-        said_id = bool(re.search(_ID_COLUMN, self.header))
-        if not said_id and re.search(_NAME_COLUMN, self.header):
+        """Whether the column holds ids rather than names, judged by its header and values."""
+        header_says_id = bool(re.search(_ID_COLUMN, self.header))
+        if not header_says_id and re.search(_NAME_COLUMN, self.header):
             return False
-        pattern, share = _LOOSE if said_id else _STRICT
+        pattern, share = _LOOSE if header_says_id else _STRICT
         ids = rows = 0
         for column in map(self._present, self.whole()):
             ids += pc.match_substring_regex(column, pattern).true_count
             rows += len(column)
-        return ids >= share * rows if rows else said_id
+        return ids >= share * rows if rows else header_says_id
 
     @cached_property
     def holds_floats(self) -> bool:

@@ -28,7 +28,7 @@ def write_stream(
         name: "DELTA_BINARY_PACKED" for name in schema.names if name in _RISING and not portable
     }
     repeating = [field.name for field in schema if field.name not in {*rising, "page", "page_id"}]
-    rows, held = 0, pa.Table.from_batches([], schema)
+    rows, buffered = 0, pa.Table.from_batches([], schema)
     with pq.ParquetWriter(
         path,
         schema,
@@ -39,31 +39,34 @@ def write_stream(
         for chunk in chunks:
             rows += chunk.num_rows
             table = chunk if isinstance(chunk, pa.Table) else pa.Table.from_batches([chunk])
-            held = pa.concat_tables([held, table.cast(schema)])
-            while held.num_rows >= ROW_GROUP:
-                writer.write_table(held.slice(0, ROW_GROUP).combine_chunks())
-                held = held.slice(ROW_GROUP)
-        if held.num_rows:
-            writer.write_table(held.combine_chunks())
+            buffered = pa.concat_tables([buffered, table.cast(schema)])
+            while buffered.num_rows >= ROW_GROUP:
+                writer.write_table(buffered.slice(0, ROW_GROUP).combine_chunks())
+                buffered = buffered.slice(ROW_GROUP)
+        if buffered.num_rows:
+            writer.write_table(buffered.combine_chunks())
     return rows
 
 
 def write_table(path: Path, table: pa.Table) -> int:
+    """Write a table to a Parquet file, and return the number of rows."""
     return write_stream(path, table.schema, [table])
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
+    """Read a Parquet file, or some of its columns, into memory."""
     with pq.ParquetFile(path) as file:
         return file.read(columns)
 
 
 def read_batches(path: Path, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+    """Stream a Parquet file, or some of its columns, in batches of up to `ROW_GROUP` rows."""
     with pq.ParquetFile(path) as file:
         yield from file.iter_batches(ROW_GROUP, columns=columns)
 
 
 def where(batches: Iterable[pa.RecordBatch], mask: Any) -> Iterator[pa.RecordBatch]:
-    """The rows of a stream at which one long mask is true."""
+    """Filter a stream of batches by one boolean mask of shape (total rows,)."""
     start = 0
     for batch in batches:
         yield batch.filter(mask[start : (start := start + batch.num_rows)])

@@ -70,8 +70,8 @@ def _spellings(days: Iterable[date]) -> str:
     return rf"(?i)(^|\s)({'|'.join('[-/., ]+'.join(form) for form in forms)})($|[\sT,Z+-])"
 
 
-_SPELT = _spellings(_DAYS + _DAYS_OF_ZERO)
-# These are no log's times: day 0 of a month, the calendar's two ends, and PostgreSQL's infinity.
+_AS_TEXT = _spellings(_DAYS + _DAYS_OF_ZERO)
+# These are never real times: day 0 of a month, the calendar's two ends, and PostgreSQL's infinity.
 _IMPOSSIBLE = (
     _spellings(day for day in _DAYS if day.year in (1, 9999))
     + r"|^(0+[-/.]0+[-/.]0+|(1900[-/.]0?1[-/.]0+)|(0?1[-/.]0+|0+[-/.]0?1)[-/.](19)?00)($|[\sT])"
@@ -90,14 +90,14 @@ def among_numbers(numbers: pa.Array, unit: str) -> pa.Array:
 
 
 def among_text(cells: pa.Array, unit: str) -> pa.Array:
-    """The same for text that has not been parsed, of which some may be numbers."""
+    """As `among_numbers`, for unparsed text, of which some may be numbers."""
     numbers = values.null_where(pc.invert(pc.match_substring_regex(cells, NUMBER)), cells)
     numbers = pc.replace_substring(numbers, ",", ".").cast(pa.float64())
-    return pc.or_kleene(pc.match_substring_regex(cells, _SPELT), among_numbers(numbers, unit))
+    return pc.or_kleene(pc.match_substring_regex(cells, _AS_TEXT), among_numbers(numbers, unit))
 
 
 def among_times(times: pa.Array) -> pa.Array:
-    """The same for timestamps."""
+    """Whether each timestamp would be a placeholder in a log of dates."""
     return _within(times.cast(pa.int64()).cast(pa.float64(), safe=False), _TIMES)
 
 
@@ -112,9 +112,9 @@ def far_from_1970(batches: Iterable[pa.Array]) -> bool:
         rows.update({year["values"]: year["counts"] for year in years.value_counts().to_pylist()})
     if not rows:
         return False
-    below, stray, usual = 0, rows.total() // 100, []
+    below, outliers, usual = 0, rows.total() // 100, []
     for year in sorted(rows):
-        if below + rows[year] > stray and below < rows.total() - stray:
+        if below + rows[year] > outliers and below < rows.total() - outliers:
             usual.append(year)
         below += rows[year]
     return usual[0] > max(5, (usual[-1] - usual[0]) / 4)

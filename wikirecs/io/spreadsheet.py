@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet cannot run as formulas, and that reads back unchanged."""
+"""Writing CSV that is safe from formula injection, and that reads back unchanged."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,7 +16,8 @@ _FORMULA = r"('*(?:\s*[=+\-@＝＋－＠]|[\t\r\n]))"
 
 
 def guard(column: pa.Array) -> pa.Array:
-    # Looking is several times faster than rewriting, and few cells need it.
+    """Escape the cells that a spreadsheet could run as formulas, with a leading apostrophe."""
+    # Searching is several times faster than rewriting, and few cells need it.
     risky = pc.match_substring_regex(column, f"^{_FORMULA}").fill_null(False)
     if not risky.true_count:
         return column
@@ -25,6 +26,7 @@ def guard(column: pa.Array) -> pa.Array:
 
 
 def unguard(column: pa.Array) -> pa.Array:
+    """Remove the apostrophes that `guard` added."""
     if not pc.any(pc.starts_with(column, "'")).as_py():
         return column
     return pc.replace_substring_regex(column, f"^'{_FORMULA}", r"\1")

@@ -26,26 +26,29 @@ BATCH = 1 << 17
 
 @dataclass(frozen=True)
 class Table:
+    """An open table of any format: its column names, and a function that streams its rows."""
+
     names: list[str]
     # Reads the columns at these positions from the first row. Several reads may be under way.
     read: Callable[[list[int]], Iterable[pa.RecordBatch]]
-    # Where a person finds the row with this index.
+    # Describes a row's location for error messages, given its index.
     locate: Callable[[int], str] = lambda row: f"Row {row + 1}"
     # Whether cells that look like formulas may have been guarded by `spreadsheet`.
     guarded: bool = False
     # Lines taken for a title where there is no header, so that they may have been broken rows.
-    passed_over: int = 0
+    skipped_lines: int = 0
 
     def column(self, place: int) -> Iterator[pa.Array]:
+        """Stream the column at this position, from its first row."""
         return (batch[0] for batch in self.read([place]))
 
     def parsed(
         self, found: Mapping[str, int], parsers: Mapping[str, values.Parse]
     ) -> Iterator[pa.RecordBatch]:
-        """At least one batch of the columns at these positions, under our names."""
+        """Yield at least one batch of the columns at these positions, parsed and renamed."""
         batches, start = iter(self.read(list(range(len(self.names))))), 0
-        nothing = pa.record_batch([pa.nulls(0, pa.string())] * len(self.names), self.names)
-        for batch in chain([next(batches, nothing)], batches):
+        empty = pa.record_batch([pa.nulls(0, pa.string())] * len(self.names), self.names)
+        for batch in chain([next(batches, empty)], batches):
             columns = {}
             for ours, place in found.items():
                 theirs, cells = self.names[place], batch[place]
@@ -71,7 +74,7 @@ class Table:
 def read_columns(
     path: Path, aliases: Mapping[str, Sequence[str]], required: Sequence[str] = ()
 ) -> pa.Table:
-    """The columns of any table file that `aliases` names, as text and under those names.
+    """Read the columns that `aliases` names from any table file, as text and under those names.
 
     Cells are read as a log's names are, so the two match. Empty cells are null, empty rows are left
     out, and so is a column that is absent and not `required`.
@@ -88,6 +91,7 @@ def read_columns(
 def open_table(
     path: Path, wanted: Wanted, separator: str = "", quote: str = "", scratch: Path | None = None
 ) -> Iterator[Table]:
+    """Open a table file, detecting its compression and format."""
     with ExitStack() as stack:
         file = stack.enter_context(compression.unpacked(path, scratch))
         head = compression.head(file)
@@ -148,9 +152,9 @@ def _csv(path: Path, layout: delimited.Layout) -> Iterator[Table]:
         def locate(row: int) -> str:
             return f"Line {delimited.line_of(path, layout, row)}"
 
-        passed_over = 0 if layout.header else layout.above
+        skipped_lines = 0 if layout.header else layout.above
         read = partial(_select, db, f"read_csv({file}, {options})")
-        yield Table(layout.names, read, locate, guarded=True, passed_over=passed_over)
+        yield Table(layout.names, read, locate, guarded=True, skipped_lines=skipped_lines)
 
 
 def _select(db: "DuckDBPyConnection", rows: str, places: list[int]) -> Iterator[pa.RecordBatch]:
@@ -174,10 +178,10 @@ def _database(path: Path, remedy: str) -> Iterator[tuple["DuckDBPyConnection", s
             yield db, f"{_literal(str(link))}, hive_partitioning = false"
     except (duckdb.Error, OSError, pa.ArrowException) as error:
         # An error in the middle of a stream arrives as Arrow's, with DuckDB's text.
-        said = re.search(r"(?s)(?:Input|Binder) Error: (.*?)(Possible |Try |$)", str(error))
-        if not said:
+        message = re.search(r"(?s)(?:Input|Binder) Error: (.*?)(Possible |Try |$)", str(error))
+        if not message:
             raise
-        lines = re.sub(r' (in|while reading) file ".*?"', "", said[1]).strip().splitlines()
+        lines = re.sub(r' (in|while reading) file ".*?"', "", message[1]).strip().splitlines()
         cause = ". ".join(line.strip(" .")[:200] for line in lines[:2] + lines[2:][-1:])
         raise InputError(f"{cause}. {remedy}") from error
 

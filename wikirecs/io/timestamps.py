@@ -1,4 +1,4 @@
-"""Times, however they are spelt."""
+"""Parsing timestamps in any common format."""
 
 import re
 from contextlib import suppress
@@ -19,7 +19,7 @@ _NOT_A_TIME = "is not a time. Write it like 2024-01-31T09:30:00Z."
 
 _YEARS = [to_time(datetime(year, 1, 1, tzinfo=UTC)) for year in (1000, 9999)]
 
-# A count since 1970 tells its unit by its size: each limit is in the year 5138.
+# The unit of a Unix time is inferred from its size: each limit is in the year 5138.
 _LIMITS = {"seconds": 1e11, "milliseconds": 1e14, "microseconds": 1e17, "nanoseconds": 9e18}
 _MICROSECONDS = {"seconds": SECOND, "milliseconds": 1000, "microseconds": 1, "spreadsheet": DAY}
 # A spreadsheet's numbers for 1970, and for the years from 1990 to 2050.
@@ -28,8 +28,8 @@ _SPREADSHEET_1970, _SPREADSHEET_DAYS = 25_569, (32_874, 54_789)
 _PACKED = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
 _DAY_AND_MONTH = r"^(?P<first>\d\d?)/(?P<second>\d\d?)/"
 
-# Spellings are brought to a few forms, which these formats then cover.
-_TIDY = [
+# Text is normalised to a few forms, which these formats then cover.
+_NORMALISATIONS = [
     (r",? at |,?[\s\x{a0}\x{202f}]+", " "),
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]* ", ""),
     (r"^(\d{1,4})[.-] ?(\w+)[.-] ?(\d+)", r"\1/\2/\3"),
@@ -43,13 +43,13 @@ _TIDY = [
 ]
 _DATES = ["%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d/%b/%Y", "%d/%b/%y"]
 _NUMERIC_DATES = {"day_first": ["%d/%m/%Y", "%d/%m/%y"], "month_first": ["%m/%d/%Y", "%m/%d/%y"]}
-_CLOCKS = [" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S%p", " %I:%M%p", ""]
+_TIMES_OF_DAY = [" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S%p", " %I:%M%p", ""]
 # Wiki signatures and histories, and C's `ctime`.
 _OTHERS = ["%H:%M %d %B %Y", "%b %d %H:%M:%S %Y"]
 
 
 class Times:
-    """Reads one column, batch by batch. A time without a zone is UTC, and a placeholder is null.
+    """A parser of one time column, batch by batch. The default zone is UTC; a placeholder is null.
 
     Without `whole`, the first batch stands for the column.
     """
@@ -68,7 +68,7 @@ class Times:
         outside = pc.or_(pc.less(times, early), pc.greater_equal(times, late))
         placeholders = placeholder_times.among_times(times)
         refuse(pc.and_not(outside, placeholders), _NOT_A_TIME)
-        return self._without(placeholders, values.null_where(outside, times))
+        return self._null_if_dated(placeholders, values.null_where(outside, times))
 
     @cached_property
     def dated(self) -> bool:
@@ -79,9 +79,9 @@ class Times:
         try:
             return placeholder_times.far_from_1970(map(others, self.whole()))
         except BadValue:
-            return True  # Reading on meets the same value, and can say where it is.
+            return True  # The main read will meet the same value, and can report its row.
 
-    def _without(self, placeholders: pa.Array, column: pa.Array) -> pa.Array:
+    def _null_if_dated(self, placeholders: pa.Array, column: pa.Array) -> pa.Array:
         if placeholders.true_count and self.dated:
             return values.null_where(placeholders, column)
         return column
@@ -92,23 +92,25 @@ class Times:
         column = values.text(column)
         if (times := _iso(column)) is not None:
             return times
-        # Placeholders go before the unit, or the order of day and month, is chosen.
-        column = self._real(values.trimmed(column))
+        # Placeholders are removed before the unit, or the order of day and month, is chosen.
+        column = self._without_placeholders(values.trimmed(column))
         if (times := _iso(column)) is not None:
             return times
         if self.unit or values.everywhere(column.drop_null()[:1], placeholder_times.NUMBER):
-            return self._counted(column)
-        return self._spelt(column)
+            return self._parse_numbers(column)
+        return self._parse_text(column)
 
-    def _real(self, cells: pa.Array) -> pa.Array:
+    def _without_placeholders(self, cells: pa.Array) -> pa.Array:
         with suppress(pa.ArrowInvalid):
             cells[:16].cast(pa.float64())  # fails fast
             if not pc.is_inf(numbers := cells.cast(pa.float64())).true_count:
-                return self._without(placeholder_times.among_numbers(numbers, self.unit), cells)
+                return self._null_if_dated(
+                    placeholder_times.among_numbers(numbers, self.unit), cells
+                )
         cells = values.null_where(placeholder_times.impossible(cells), cells)
-        return self._without(placeholder_times.among_text(cells, self.unit), cells)
+        return self._null_if_dated(placeholder_times.among_text(cells, self.unit), cells)
 
-    def _counted(self, column: pa.Array) -> pa.Array:
+    def _parse_numbers(self, column: pa.Array) -> pa.Array:
         if self.unit == "packed" or (not self.unit and values.everywhere(column, _PACKED)):
             self.unit = "packed"
             padded = pc.replace_substring_regex(column, r"^\d{8}$", r"\0000000")
@@ -133,17 +135,21 @@ class Times:
 
     def _check_size(self, numbers: pa.Array) -> None:
         limit, sizes = _LIMITS.get(self.unit, 1e6), pc.abs(numbers)
-        odd = pc.greater_equal(sizes, constant(limit, pa.float64()))
+        out_of_range = pc.greater_equal(sizes, constant(limit, pa.float64()))
         if not self.unit_given and self.unit != "seconds":
-            odd = pc.or_(odd, pc.less(sizes, constant(limit / 1000, pa.float64())))
-        refuse(odd, f"does not count {self.unit}. Use one unit, and name it in source.dates.")
+            out_of_range = pc.or_(
+                out_of_range, pc.less(sizes, constant(limit / 1000, pa.float64()))
+            )
+        refuse(
+            out_of_range, f"does not count {self.unit}. Use one unit, and name it in source.dates."
+        )
 
-    def _spelt(self, column: pa.Array) -> pa.Array:
+    def _parse_text(self, column: pa.Array) -> pa.Array:
         import pandas as pd
 
         # pandas reads "now" and "today" under any format.
         refuse(pc.utf8_is_alpha(column), _NOT_A_TIME)
-        column = _tidied(column)
+        column = _normalised(column)
         self.order = self.order or _order_of(column) or self._order_elsewhere(column)
         times = pa.nulls(len(column), TIMESTAMP)
         known = iter(list(self.formats))
@@ -161,7 +167,9 @@ class Times:
         ambiguous = pc.not_equal(*_day_and_month(column))
         if ambiguous.true_count and self.whole:
             for cells in self.whole():
-                if order := _order_of(_tidied(self._real(values.trimmed(cells)))):
+                if order := _order_of(
+                    _normalised(self._without_placeholders(values.trimmed(cells)))
+                ):
                     return order
         problem = (
             "may have the day or the month first. Set source.dates to day_first or month_first."
@@ -171,7 +179,7 @@ class Times:
 
     def _new_format(self, value: str, index: int) -> str:
         dates = _DATES + _NUMERIC_DATES.get(self.order or "day_first", [])
-        forms = [date + clock for date, clock in product(dates, _CLOCKS)] + _OTHERS
+        forms = [date + clock for date, clock in product(dates, _TIMES_OF_DAY)] + _OTHERS
         zone = "%z" if re.search(r"[+-]\d\d:\d\d$", value) else ""
         for form in (form + zone for form in forms):
             with suppress(ValueError):
@@ -204,14 +212,14 @@ def _unit_of(numbers: pa.Array) -> str:
     return next((unit for unit, limit in _LIMITS.items() if first < limit), "nanoseconds")
 
 
-def _tidied(column: pa.Array) -> pa.Array:
-    for pattern, replacement in _TIDY:
+def _normalised(column: pa.Array) -> pa.Array:
+    for pattern, replacement in _NORMALISATIONS:
         column = pc.replace_substring_regex(column, pattern, replacement)
     return column
 
 
 def _day_and_month(column: pa.Array) -> list[pa.Array]:
-    """In the order written."""
+    """The first two numbers of each numeric date, in the order written."""
     return [part.cast(pa.int8()) for part in pc.extract_regex(column, _DAY_AND_MONTH).flatten()]
 
 

@@ -1,4 +1,4 @@
-"""Columns of any type, as the text, numbers, flags and tags that edits hold."""
+"""Parsing columns of any type into the text, numbers, booleans and tags that edits hold."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -29,6 +29,7 @@ class BadValue(Exception):
 
 
 def refuse(bad: pa.Array, problem: str) -> None:
+    """Raise `BadValue` for the first row at which `bad` is true, if any."""
     if bad.true_count:
         raise BadValue(pc.indices_nonzero(bad)[0].as_py(), problem)
 
@@ -41,17 +42,19 @@ def constant(value: float, kind: pa.DataType | None = None) -> pa.Scalar:
 
 
 def null_where(condition: pa.Array, column: pa.Array) -> pa.Array:
+    """The column, with nulls where `condition` is true."""
     if not pc.any(condition).as_py():
         return column
     return pc.if_else(condition, pa.nulls(1, column.type)[0], column)
 
 
 def any_filled(columns: Sequence[pa.Array]) -> pa.Array:
+    """Whether each row has a non-null value in any of the columns."""
     return reduce(pc.or_, map(pc.is_valid, columns))
 
 
 def everywhere(column: pa.Array, pattern: str) -> bool:
-    """Whether the column has values, and they all match."""
+    """Whether the column has values, and they all match a regular expression."""
     # A look at the first few settles nearly every column.
     if pc.all(pc.match_substring_regex(column[:16], pattern)).as_py() is False:
         return False
@@ -59,7 +62,7 @@ def everywhere(column: pa.Array, pattern: str) -> bool:
 
 
 def text(column: pa.Array) -> pa.Array:
-    """Text as it is, and anything else as it would be written. Empty text is null."""
+    """Convert any column to strings. Empty text is null."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_nested(column.type):
@@ -75,7 +78,10 @@ def text(column: pa.Array) -> pa.Array:
 
 
 def trimmed(column: pa.Array) -> pa.Array:
-    """The text of a column that holds no names, so that spaces and `NULL` mean nothing."""
+    """Convert to strings without surrounding spaces, with `NULL`, `NA` and the like as null.
+
+    Not for columns of names, in which those can be real values.
+    """
     column = text(column)
     if pc.all(pc.ascii_is_decimal(column)).as_py():
         return column
@@ -84,9 +90,9 @@ def trimmed(column: pa.Array) -> pa.Array:
 
 
 def names(column: pa.Array) -> pa.Array:
-    """Text without spaces around it, and with accents composed, as MediaWiki keeps names."""
+    """Parse names as MediaWiki stores them: trimmed, and in Unicode NFC."""
     column = text(column)
-    # Looking is several times faster than rewriting, and nearly every column is tidy.
+    # Searching is several times faster than rewriting, and nearly every column is clean.
     if pc.or_(pc.starts_with(column, " "), pc.ends_with(column, " ")).true_count:
         column = text(pc.ascii_trim(column, " "))
     accented = column.filter(pc.invert(pc.string_is_ascii(column)))
@@ -96,7 +102,7 @@ def names(column: pa.Array) -> pa.Array:
 
 
 class Identifiers:
-    """Reads one column as `names` does, except that a whole column of `123.0` loses its `.0`."""
+    """Parses one column as `names` does, except that a whole column of `123.0` loses its `.0`."""
 
     def __init__(self) -> None:
         self.floats: bool | None = None
@@ -109,12 +115,18 @@ class Identifiers:
 
 
 def name_parser(column_name: str) -> Parse:
-    """`2.0` is a title, even if it is the only one."""
+    """The parser for a column of names or ids.
+
+    In titles, `2.0` is kept even if it is the only one.
+    """
     return names if "title" in column_name.casefold() else Identifiers()
 
 
 def unrounded(ids: pa.Array) -> pa.Array:
-    """Refuses ids such as `1.23457E+11`, many of which a spreadsheet has made into one."""
+    """Return `ids`, or raise `BadValue` if a spreadsheet rounded one, as in `1.23457E+11`.
+
+    Rounding merges many ids into one.
+    """
     if pc.match_substring(ids, "E+").true_count:
         problem = "is an id that a spreadsheet has rounded. Save that column as text."
         refuse(pc.match_substring_regex(ids, _ROUNDED), problem)
@@ -122,7 +134,7 @@ def unrounded(ids: pa.Array) -> pa.Array:
 
 
 def cast(column: pa.Array, kind: pa.DataType, problem: str) -> pa.Array:
-    """Cast, or say which value is the first that can't be."""
+    """Cast a column, or raise `BadValue` for the first value that can't be cast."""
     with suppress(pa.ArrowInvalid):
         return column.cast(kind)
     good, bad = 0, len(column)
@@ -137,6 +149,7 @@ def cast(column: pa.Array, kind: pa.DataType, problem: str) -> pa.Array:
 
 
 def integers(column: pa.Array, kind: pa.DataType | None = None) -> pa.Array:
+    """Parse whole numbers, as int64 by default. Thousands separators are allowed."""
     kind = kind or pa.int64()
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return column.cast(kind)
@@ -147,6 +160,7 @@ def integers(column: pa.Array, kind: pa.DataType | None = None) -> pa.Array:
 
 
 def decimals(column: pa.Array) -> pa.Array:
+    """Parse finite numbers as float64. A decimal comma is allowed, and NaN is null."""
     try:
         numbers = column.cast(pa.float64())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -160,6 +174,7 @@ def decimals(column: pa.Array) -> pa.Array:
 
 
 def flags(column: pa.Array) -> pa.Array:
+    """Parse booleans, written as true or false, t or f, yes or no, y or n, or 1 or 0."""
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return column.cast(pa.bool_())
     column = pc.replace_substring_regex(trimmed(column), r"(?i)^(t|y|yes|1\.0)$", "true")
@@ -168,7 +183,7 @@ def flags(column: pa.Array) -> pa.Array:
 
 
 def tags(column: pa.Array) -> pa.Array:
-    """From a list, a list written out as JSON or Python, or `a|b` or `a,b`."""
+    """Parse lists of tags: from a list, a list written as JSON or Python, or `a|b` or `a,b`."""
     if pa.types.is_nested(column.type):
         return column.cast(pa.list_(pa.string()))
     bare = pc.replace_substring_regex(text(column), r"""^\[["']?|["']?\]$""", "")

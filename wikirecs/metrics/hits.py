@@ -1,4 +1,4 @@
-"""What a ranking metric is computed from."""
+"""The input to a ranking metric, and the type of a metric."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,38 +12,44 @@ from wikirecs.runtime.ragged import Array, Ragged
 
 @dataclass(frozen=True, eq=False)
 class Hits:
-    """Where each query's list put each of its targets. Every query has at least one."""
+    """The rank of each query's targets in its list, with their relevance and the cutoff k.
 
-    # From 1, and infinite for a target that is not listed.
+    Every query has at least one target.
+    """
+
+    # Floats, a row per query: from 1, and infinite for a target that is not listed.
     ranks: Ragged
+    # Shape (targets,), lined up with `ranks.values`.
     relevance: Array
     k: int
 
     @cached_property
     def rank(self) -> Array:
-        """Each target's rank, which is infinite past k."""
+        """Each target's rank, which is infinite past k: float, shape (targets,)."""
         return np.where(self.ranks.values <= self.k, self.ranks.values, np.inf)
 
     @cached_property
     def count(self) -> Array:
-        """Each query's number of hits."""
+        """Each query's number of hits in the top k: float64, shape (queries,)."""
         return self.total(np.isfinite(self.rank))
 
     def total(self, values: Array) -> Array:
-        """For each query, the sum of a value per target."""
+        """Sum `values`, shape (targets,), within each query: float64, shape (queries,)."""
         return np.bincount(self.ranks.owners, values, len(self.ranks))
 
     def place(self, keys: Array) -> Array:
-        """Each target's place among its query's, from 1, by ascending key."""
+        """Each target's position in its query by ascending key, from 1: float64, (targets,)."""
         places = np.empty(len(keys))
         places[np.lexsort((keys, self.ranks.owners))] = self.ranks.positions + 1
         return places
 
 
 class Metric(NamedTuple):
+    """A ranking metric: its display name, its function, and the queries that it suits."""
+
     label: str
-    # A value between 0 and 1 for each query.
+    # Returns a value between 0 and 1 for each query: float, shape (queries,).
     measure: Callable[[Hits], Array]
-    # Whether it tells anything when queries have one target, and when they have several.
+    # Whether it is informative when queries have one target, and when they have several.
     single: bool = True
     several: bool = True

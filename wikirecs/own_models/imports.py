@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 
 class Import(NamedTuple):
+    """One imported dotted name."""
+
     # The name that the statement binds, if any.
     alias: str
     target: str

@@ -44,12 +44,14 @@ class ModelFiles:
         self._outer_path: list[str] = []
 
     def run(self) -> None:
+        """Execute the model's file, and record the sources that it depends on."""
         with self.importable():
             exec(compile(self.read(self.path), self.path, "exec"), vars(self.module))
         self.names |= self._scan()
         self.sources = {os.path.relpath(p, self.path.parent): s for p, s in self._read.items()}
 
     def read(self, path: Path) -> bytes:
+        """A file's bytes, as they were when first read."""
         if path not in self._read:
             self._read[path] = path.read_bytes()
         return self._read[path]

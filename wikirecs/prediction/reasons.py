@@ -1,4 +1,4 @@
-"""What ties a page to an editor's history: the reasons for a recommendation, or the lack of one."""
+"""Explanations: what connects a recommended page to the editor's history."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -12,19 +12,22 @@ from wikirecs.recommenders.signals.words import hashed_words
 from wikirecs.runtime.ragged import Array
 from wikirecs.scoring.list_stats import co_editor_vectors
 
-# A word is no tie if it is in more than this share of titles, like "the" and "list".
+# A word is no evidence if it is in more than this share of titles, like "the" and "list".
 COMMON = 0.01
 _SAMPLED_TITLES = 20_000
 _FILLERS = "a an and at by de for from in list of on s the to with"
 
 
 class CoEditors(NamedTuple):
-    # The history page that shares most other editors with it, and how many.
+    """The history page that shares most other editors with a page, and how many."""
+
     page: int
     editors: int
 
 
 class ReasonFinder:
+    """Finds history pages that share editors or title words with recommended pages."""
+
     def __init__(self, visits: Visits, pages: Array, catalogue: Catalogue | None = None) -> None:
         """`pages` are all that will be asked about, in histories or in lists."""
         pages, catalogue = np.unique(pages), catalogue or visits.catalogue
@@ -43,7 +46,7 @@ class ReasonFinder:
         self._words = {page: set(own) - common for page, own in named}
 
     def co_editors(self, editor: int, history: Array, pages: Array) -> list[CoEditors | None]:
-        """For each page, its strongest tie through editors other than `editor`."""
+        """For each page, the history page that shares most editors other than `editor`."""
         if not (len(history) and len(pages)):
             return [None] * len(pages)
         others = self._editors[pages]

@@ -1,4 +1,4 @@
-"""Lists for one editor, now, each page with a true reason."""
+"""Recommending for one editor, with a reason for each page."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,7 @@ from wikirecs.evaluation.models import Model, ModelSet, Variant
 from wikirecs.prediction.reasons import ReasonFinder
 from wikirecs.runtime.clock import DAY, FOREVER, HOUR, SECOND
 from wikirecs.runtime.ragged import Array
+from wikirecs.scoring.wording import count
 from wikirecs.splits.split import Split
 
 
@@ -36,7 +37,7 @@ class Recommendation:
 
 @dataclass(frozen=True, eq=False)
 class EditorQuery:
-    """An editor's visits, among everyone's."""
+    """One editor's history and moment, with the log that the as-of view reads."""
 
     own: Visits
     editor: int
@@ -45,7 +46,7 @@ class EditorQuery:
 
     @staticmethod
     def stored(everyone: Visits, name: str) -> "EditorQuery":
-        """As the log ends."""
+        """The query of an editor in the log, at the end of the log."""
         editor = find_editor(everyone.catalogue, name)
         if editor < 0:
             raise InputError(
@@ -59,7 +60,10 @@ class EditorQuery:
 
     @staticmethod
     def live(everyone: Visits, name: str, edits: pa.Table, now: int, by_id: bool) -> "EditorQuery":
-        """From their latest edits, oldest first. `by_id` is whether the wiki is the log's own."""
+        """The query from edits read from a wiki, oldest first.
+
+        `by_id` is whether the wiki is the log's own, so that page ids can be matched.
+        """
         notes = zip(edits["tags"].to_pylist(), edits["summary"].to_pylist(), strict=True)
         by_hand = [
             not (is_tool_edit(tags or (), text) or re.search(BOT_SUMMARY, text or ""))
@@ -99,7 +103,7 @@ class EditorQuery:
         return Batch.of(own, editors, ends, moments, exclusion, k, timeline, burst_gap)
 
     def reasons(self, pages: Array, wiki: bool) -> list[str]:
-        """The strongest true thing that can be said for each page, whichever model listed it."""
+        """The strongest true reason for each page, whichever model listed it."""
         everyone, catalogue, seen = self.everyone, self.own.catalogue, self.batch(0).seen
         history, edited = seen.pages.values, "edited" if wiki else "visited"
         finder = ReasonFinder(everyone, np.append(history, pages), catalogue)
@@ -120,8 +124,8 @@ class EditorQuery:
             if similar_title is not None:
                 return f"its title is like {title(similar_title)}, which you {edited}"
             if active := len(set(everyone.editor[lately[everyone.page[lately] == page]])):
-                return f"{counted(active, 'editor')} came to it in the last day"
-            return f"it has {counted(everyone.editors_per_page[page], 'editor')} in the log"
+                return f"{count(active, 'editor')} came to it in the last day"
+            return f"it has {count(everyone.editors_per_page[page], 'editor')} in the log"
 
         found = (
             finder.co_editors(self.editor, history, pages),
@@ -158,7 +162,7 @@ def recommend(
 
 
 def find_editor(catalogue: Catalogue, name: str) -> int:
-    """As written or else as a wiki would spell it, or -1."""
+    """An editor's number, by their name as written or as a wiki spells it; or -1."""
     spelt = name.removeprefix("User:").replace("_", " ").strip()
     spellings = pa.array([name, spelt[:1].upper() + spelt[1:]])
     numbers = numbers_of(spellings, catalogue.editor_keys, catalogue.editors["id"])
@@ -166,18 +170,15 @@ def find_editor(catalogue: Catalogue, name: str) -> int:
 
 
 def ago(elapsed: int) -> str:
-    """
+    """Format elapsed microseconds.
+
     >>> ago(3 * DAY + HOUR), ago(HOUR), ago(5)
     ('3 days ago', '1 hour ago', 'just now')
     """
     for unit, length in {"day": DAY, "hour": HOUR, "minute": 60 * SECOND}.items():
         if elapsed >= length:
-            return f"{counted(elapsed // length, unit)} ago"
+            return f"{count(elapsed // length, unit)} ago"
     return "just now"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
 
 
 def _extended(catalogue: Catalogue, editor: str, titles: pa.Array) -> Catalogue:

@@ -1,4 +1,4 @@
-"""What every recommender is."""
+"""The base classes of recommenders."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ Lists = Ragged | Iterable[ArrayLike]
 
 
 class Recommender(ABC):
-    """One settings class, `fit` on visits, and a batch `recommend`.
+    """The interface of a model: a settings class, `fit` on visits, and a batch `recommend`.
 
     Optional methods, found by name:
 
@@ -38,11 +38,21 @@ class Recommender(ABC):
         self.settings = settings or self.Settings()
 
     @abstractmethod
-    def fit(self, visits: Visits) -> None: ...
+    def fit(self, visits: Visits) -> None:
+        """Learn from the training visits, and keep the result in attributes.
+
+        `visits.editor`, `visits.page` (int32) and `visits.time` (int64 microseconds) have shape
+        (visits,), sorted by editor and then by time. `visits.counts()` gives the sparse
+        editor-by-page matrix. It is called once, on a new object, and never sees a target.
+        """
 
     @abstractmethod
     def recommend(self, batch: Batch) -> Lists:
-        """For each query, up to `batch.k` distinct pages that are not excluded, best first."""
+        """For each query, up to `batch.k` distinct pages that are not excluded, best first.
+
+        Return one sequence of page numbers per query, or a `Ragged`. `batch.first` and `batch.best`
+        turn any candidates into such lists.
+        """
 
     def recommend_both(self, batch: Batch) -> tuple[Lists, Lists]:
         """The plain and the filtered lists. Override this where one pass can make both."""
@@ -57,6 +67,7 @@ class ArrayRecommender(Recommender):
     """
 
     def save(self, folder: Path) -> None:
+        """Write the attributes into `folder`, as plain arrays and JSON."""
         values = {name: value for name, value in vars(self).items() if name != "settings"}
         if is_built_in(type(self)):  # Their other attributes are caches.
             values = {name: v for name, v in values.items() if isinstance(v, np.ndarray)}
@@ -67,9 +78,10 @@ class ArrayRecommender(Recommender):
             raise CannotSave(f"self.{name} ({type(values[name]).__name__}) can't be saved")
 
     def load(self, folder: Path) -> None:
+        """Restore the attributes that `save` wrote."""
         vars(self).update(load_attributes(folder))
 
 
 def is_built_in(kind: type) -> bool:
-    """A user's subclass of a built-in model is not."""
+    """Whether a model class is one of WikiRecs' own. A user's subclass of one is not."""
     return kind.__module__.startswith(f"{__package__}.")

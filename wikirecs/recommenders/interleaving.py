@@ -1,4 +1,4 @@
-"""One list from several models' lists."""
+"""Round-robin interleaving of several models' lists."""
 
 from collections.abc import Sequence
 

@@ -19,7 +19,7 @@ Point = tuple[float, float]
 
 
 def pareto_front(points: Mapping[str, Point]) -> list[str]:
-    """Those that no other equals on one axis and beats on the other, or beats on both.
+    """The names of the points that no other dominates, ordered by x.
 
     >>> pareto_front({"a": (1, 0), "b": (0.5, 0.5), "c": (0.5, 0.4), "d": (0, 1)})
     ['d', 'b', 'a']
@@ -33,7 +33,7 @@ def pareto_front(points: Mapping[str, Point]) -> list[str]:
 
 
 def trade_off(results: Results) -> "Axes | None":
-    """Discovery against resurfacing, unless one of them has no queries."""
+    """Plot discovery recall against resurfacing recall. None if either has no queries."""
     rows = {
         model: (x, y)
         for model in results.models
@@ -82,6 +82,7 @@ def _name_points(axes: "Axes", points: Mapping[str, Point], colour: Mapping[str,
 
 
 def recall_curves(results: Results) -> Iterator["Axes"]:
+    """Plot recall against k, with a chart for each subset."""
     colour, subsets = (
         colours(results.models),
         list(dict.fromkeys(r["subset"] for r in results.curves)),
@@ -97,7 +98,10 @@ def recall_curves(results: Results) -> Iterator["Axes"]:
 
 
 def distributions(visits: Visits) -> Iterator["Axes"]:
-    """On logarithmic axes, drawn as powers of ten since matplotlib's own log ticks are slow."""
+    """Plot visits per editor and editors per page, on logarithmic axes.
+
+    They are drawn as powers of ten, since matplotlib's own log ticks are slow.
+    """
     counts = {
         ("Visits per editor", "Editors with at least as many"): visits.by_editor.lengths,
         ("Editors per page", "Pages with at least as many"): visits.editors_per_page,
@@ -117,6 +121,7 @@ def distributions(visits: Visits) -> Iterator["Axes"]:
 
 
 def nights(rows: Sequence[Row], models: Sequence[str]) -> Iterator["Axes"]:
+    """Plot each night's primary metric, with a chart for each subset."""
     ends = sorted({row["night"] for row in rows})
     for subset, metric in PRIMARY.items() if ends else ():
         axes = panel(subset.capitalize(), "End of the test period", wording.label(metric))

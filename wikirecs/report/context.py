@@ -1,4 +1,4 @@
-"""What a report tells beside the results."""
+"""The report's inputs, other than the results."""
 
 from dataclasses import dataclass, field
 from typing import Any

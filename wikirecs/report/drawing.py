@@ -1,4 +1,4 @@
-"""The look that all charts share, and how they are put into a page."""
+"""The charts' shared style, and rendering them as SVG or PNG."""
 
 import io
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ _PALETTE = (
 
 
 def colours(models: Sequence[str]) -> dict[str, str]:
+    """A colour for each model."""
     return {model: _PALETTE[number % len(_PALETTE)] for number, model in enumerate(models)}
 
 
@@ -39,7 +40,7 @@ def styled() -> Any:
 
 
 def panel(title: str, x: str, y: str, size: tuple[float, float] = (3.7, 2.7)) -> "Axes":
-    """One small chart. Separate ones reflow on a narrow screen, where a grid would shrink."""
+    """Create one small chart. Separate ones reflow on a narrow screen, where a grid shrinks."""
     from matplotlib.figure import Figure
 
     # Fixed margins, since a layout engine draws everything twice.
@@ -53,6 +54,7 @@ def panel(title: str, x: str, y: str, size: tuple[float, float] = (3.7, 2.7)) ->
 
 
 def svg(axes: "Axes") -> str:
+    """Render a chart as an inline SVG element."""
     buffer = io.StringIO()
     blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
     axes.figure.savefig(buffer, format="svg", metadata=blank)  # type: ignore[union-attr]
@@ -60,6 +62,7 @@ def svg(axes: "Axes") -> str:
 
 
 def png(axes: "Axes") -> bytes:
+    """Render a chart as PNG."""
     buffer = io.BytesIO()
     axes.figure.savefig(buffer, format="png", dpi=110)  # type: ignore[union-attr]
     return buffer.getvalue()

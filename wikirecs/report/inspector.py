@@ -1,4 +1,4 @@
-"""A sample of queries with each model's list, and the trust busters among them."""
+"""The report's list inspector: sampled queries, each model's list, and the trust busters."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,11 +16,13 @@ EDITORS = 150
 TOP = 5
 SHOWN = 20
 WORST = 3
-PLAIN, SEEN, UNTIED = range(3)
+PLAIN, SEEN, UNRELATED = range(3)
 
 
 @dataclass(frozen=True)
 class Inspection:
+    """The inspector's data, and each model's trust busters."""
+
     # For the page's script: `models`, `pages` as [label, link], and `cases` that index them.
     data: dict[str, Any]
     # model, rate, and its `worst` cases
@@ -28,6 +30,7 @@ class Inspection:
 
 
 def inspect(fold: Fold, article_url: str) -> Inspection:
+    """Sample a fold's queries, and mark each listed page as seen, unrelated or neither."""
     split, rows = fold.split, _sample(fold)
     batch, catalogue = split.batch(rows, 0), split.snapshot.visits.catalogue
     lists = {name: pages.take(rows).head(SHOWN) for name, pages in fold.lists.items()}
@@ -48,7 +51,7 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
             finder.co_editors(batch.editors[row], history, tops),
             finder.similar_titles(history, tops),
         )
-        untied = {
+        unrelated = {
             page for page, *tie in zip(tops.tolist(), *found, strict=True) if tie == [None, None]
         }
         seen = set(history.tolist())
@@ -62,7 +65,7 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
             "targets": indexed(own_targets[: 5 * SHOWN]),
             "resurfacing": not seen.isdisjoint(own_targets.tolist()),
             "lists": [indexed(pages) for pages in own],
-            "marks": [_marks(pages, seen, untied) for pages in own],
+            "marks": [_marks(pages, seen, unrelated) for pages in own],
         })  # fmt: skip
     pages = np.array(list(index), np.int64)
     titles = catalogue.pages["name"].take(pages).to_pylist()
@@ -77,9 +80,9 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
     return Inspection(data, [_busters(name, column, data) for column, name in enumerate(lists)])
 
 
-def _marks(pages: Array, seen: set[int], untied: set[int]) -> list[int]:
+def _marks(pages: Array, seen: set[int], unrelated: set[int]) -> list[int]:
     return [
-        SEEN if page in seen else UNTIED if page in untied and place < TOP else PLAIN
+        SEEN if page in seen else UNRELATED if page in unrelated and place < TOP else PLAIN
         for place, page in enumerate(pages.tolist())
     ]
 
@@ -95,13 +98,13 @@ def _sample(fold: Fold) -> Array:
 
 def _busters(model: str, column: int, data: dict[str, Any]) -> dict[str, Any]:
     cases = data["cases"]
-    counts = [case["marks"][column].count(UNTIED) for case in cases]
+    counts = [case["marks"][column].count(UNRELATED) for case in cases]
     listed = sum(len(case["marks"][column][:TOP]) for case in cases)
     # The longer the history, the less excuse for missing all of it.
     order = sorted(range(len(cases)), key=lambda i: (-counts[i], -cases[i]["visits"]))
     worst: dict[int, dict[str, Any]] = {}
     for i in (i for i in order if counts[i] and len(worst) < WORST):
-        page = cases[i]["lists"][column][cases[i]["marks"][column].index(UNTIED)]
+        page = cases[i]["lists"][column][cases[i]["marks"][column].index(UNRELATED)]
         case = {"case": i, "editor": cases[i]["editor"], "count": counts[i]}
         worst.setdefault(page, case | {"page": data["pages"][page][0]})
     return {"model": model, "rate": sum(counts) / max(listed, 1), "worst": list(worst.values())}

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def write_report(folder: Path, results: Results, fold: Fold, context: ReportContext) -> None:
-    """Lists and single ratings are shown from `fold`; every figure is pooled over all folds."""
+    """Write `report.html` and `results.txt`. Examples are from `fold`; figures are pooled."""
     (folder / "report.html").write_text(render(results, fold, context), encoding="utf-8")
     parts = [
         context.alarm,
@@ -33,6 +33,7 @@ def write_report(folder: Path, results: Results, fold: Fold, context: ReportCont
 
 
 def render(results: Results, fold: Fold, context: ReportContext) -> str:
+    """The report, as one HTML page."""
     split, colours = fold.split, drawing.colours(results.models)
     rules, k = split.snapshot.rules, context.score.k
     positive = results.figure("positive_rating") or 0

@@ -32,6 +32,7 @@ def activity_groups(outcomes: Outcomes, fit: Visits) -> dict[str, Array]:
 
 
 def squared_errors(outcomes: Outcomes, fit: Visits, colour: Mapping[str, str]) -> Iterator["Axes"]:
+    """Plot histograms of squared error: overall, per editor and page, and by activity."""
     errors = {model: ratings.errors(outcomes, model) ** 2 for model in outcomes.models("rating")}
     if not errors:
         return
@@ -53,6 +54,7 @@ def squared_errors(outcomes: Outcomes, fit: Visits, colour: Mapping[str, str]) -
 def roc_curves(
     outcomes: Outcomes, fit: Visits, positive: float, colour: Mapping[str, str]
 ) -> Iterator["Axes"]:
+    """Plot ROC curves, overall and by activity. Ratings from `positive` up are positive."""
     everyone = {"All ratings": np.ones(len(outcomes), bool)}
     for title, mask in (everyone | activity_groups(outcomes, fit)).items():
         good = outcomes["relevance"][mask] >= positive
@@ -60,8 +62,8 @@ def roc_curves(
             axes = panel(title, "False positive rate", "True positive rate")
             axes.plot([0, 1], [0, 1], color=FAINT, linestyle=":", linewidth=1)
             for model in outcomes.models("rating"):
-                guess, weight = outcomes[model, "rating"][mask], outcomes["weight"][mask]
-                false, true, _ = ratings.roc_curve(good, guess, weight)
+                predicted, weight = outcomes[model, "rating"][mask], outcomes["weight"][mask]
+                false, true, _ = ratings.roc_curve(good, predicted, weight)
                 some = np.unique(np.linspace(0, len(true) - 1, _ROC_POINTS).astype(int))
                 axes.plot(false[some], true[some], color=colour[model])
             yield axes
@@ -70,7 +72,10 @@ def roc_curves(
 def gain_curves(
     outcomes: Outcomes, catalogue: Catalogue, k: int, colour: Mapping[str, str]
 ) -> Iterator["Axes"]:
-    """Rating models order an editor's own targets. Without any, the lists are followed."""
+    """Plot a few editors' cumulative discounted gain against the ideal.
+
+    Rating models order an editor's own targets. Without any, the lists are followed.
+    """
     targets = np.diff(outcomes.starts, append=len(outcomes))
     for start in outcomes.starts[targets >= min(targets.max(), 5)][:GAIN_EDITORS]:
         own = outcomes.where(outcomes["query"] == outcomes["query"][start])

@@ -1,4 +1,4 @@
-"""Filling the HTML templates. Whatever is put in stays text."""
+"""Rendering the Jinja templates, with autoescaping."""
 
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from wikirecs.scoring.results import select
 
 
 def fill(template: str, **values: Any) -> str:
+    """Render the template of this file name with `values`."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(

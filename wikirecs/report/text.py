@@ -13,6 +13,7 @@ EXPORTED_ONLY = "Every model is scored on the exported queries alone, one per ed
 
 
 def totals(log: LogSummary) -> str:
+    """One sentence with the counts of edits, visits, editors and pages."""
     edits = wording.count(log.edits, "simulated edit" if log.simulated else "edit")
     visits, editors, pages = (
         wording.count(getattr(log, f"{n}s"), n) for n in ("visit", "editor", "page")
@@ -28,7 +29,7 @@ def funnel_rows(log: LogSummary) -> list[list[str]]:
 
 
 def funnel(log: LogSummary) -> str:
-    """Only the rules that removed something."""
+    """The totals, and a line for each rule that removed something."""
     rows = [row for row in funnel_rows(log)[1:] if row[1] not in ("", "0")]
     return "\n".join(
         [totals(log), *(f"{removed:>12} removed: {rule}" for rule, removed, _ in rows)]
@@ -36,6 +37,7 @@ def funnel(log: LogSummary) -> str:
 
 
 def scores(results: Results, faults: Mapping[str, Mapping[str, int]], exported_only: bool) -> str:
+    """The score tables, the verdict, and any faults in lists made elsewhere."""
     first = results.scores[0]
     at = f" at {first['k']}" if first["k"] else ""
     parts = [
@@ -50,6 +52,7 @@ def scores(results: Results, faults: Mapping[str, Mapping[str, int]], exported_o
 
 
 def fault_sentences(faults: Mapping[str, Mapping[str, int]], exported_only: bool) -> Iterator[str]:
+    """A sentence for each model from a file, with its counts of faulty entries."""
     for model, counts in faults.items():
         yield (
             f"In the file for {model}: "
@@ -61,7 +64,7 @@ def fault_sentences(faults: Mapping[str, Mapping[str, int]], exported_only: bool
 
 
 def findings(rows: Sequence[Row]) -> str:
-    """A line for each subject that passed, and one for each failure."""
+    """The audit's result: a line for each subject that passed, and for each failure."""
     lines = []
     for subject in dict.fromkeys(row["subject"] for row in rows):
         failures = [row for row in select(list(rows), subject=subject) if row["faults"]]
@@ -71,6 +74,7 @@ def findings(rows: Sequence[Row]) -> str:
 
 
 def finding(row: Row) -> str:
+    """The size of one audit finding, in words."""
     if row["queries"] is None:
         return f"{row['faults']:,} cases against"
     return f"{row['faults']:,} of {row['queries']:,} queries moved"

@@ -1,4 +1,4 @@
-"""Times in arrays are whole microseconds since 1970, UTC."""
+"""Time units and conversions. Times in arrays are int64 microseconds since 1970, UTC."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -12,7 +12,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def to_time(moment: datetime) -> int:
-    """A date without a zone is UTC.
+    """Convert a datetime to microseconds since 1970. One without a zone is UTC.
 
     >>> to_time(datetime.fromisoformat("1970-01-02")) == DAY
     True
@@ -21,11 +21,13 @@ def to_time(moment: datetime) -> int:
 
 
 def to_datetime(time: int) -> datetime:
+    """Convert microseconds since 1970 to a UTC datetime."""
     return _EPOCH + timedelta(microseconds=int(time))
 
 
 def to_iso(time: int) -> str:
-    """
+    """Format a time as ISO 8601, in UTC.
+
     >>> to_iso(DAY)
     '1970-01-02T00:00:00Z'
     """
@@ -33,7 +35,7 @@ def to_iso(time: int) -> str:
 
 
 def to_minute(time: int) -> str:
-    """For people to read.
+    """Format a time to the minute, in UTC, for display.
 
     >>> to_minute(DAY + HOUR)
     '1970-01-02 01:00'

@@ -1,4 +1,4 @@
-"""Decorators for hot loops.
+"""Decorators that compile hot loops with numba.
 
 Kernels release the GIL and are spread over threads by `machine.in_chunks`. numba's disk cache
 misses edits in other files, so a kernel calls only kernels of its own file.
@@ -13,10 +13,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F) -> F:
+    """Compile a function with numba, cached on disk and releasing the GIL."""
     return cast(F, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def vector_kernel(function: F) -> F:
-    """A kernel whose floating-point sums may be reordered, so that they vectorise."""
-    freedoms = {"reassoc", "contract", "nsz"}
-    return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath=freedoms)(function))
+    """As `kernel`, but floating-point sums may be reordered, so that they vectorise."""
+    flags = {"reassoc", "contract", "nsz"}
+    return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))

@@ -1,4 +1,4 @@
-"""What this machine can give: cores and memory."""
+"""Thread pools, and a check of available memory."""
 
 import os
 from collections import deque
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def threads() -> int:
-    """`WIKIRECS_THREADS`, or else every core that this process may use."""
+    """The number of threads: `WIKIRECS_THREADS`, or else every core that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return int(os.environ.get("WIKIRECS_THREADS") or cores or 1)
 
@@ -33,17 +33,17 @@ def in_chunks(work: Callable[[int, int], T], total: int, size: int) -> list[T]:
 def threaded_map(work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     """As `map`, on threads, working only a little ahead so that memory stays bounded."""
     with ThreadPoolExecutor(threads()) as pool:
-        waiting: deque[Future[T]] = deque()
+        pending: deque[Future[T]] = deque()
         for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > threads():
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads():
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
-    """Refuse before allocating `size` bytes that the machine does not have."""
+    """Raise `InputError` if fewer than `size` bytes of memory are free. Call before allocating."""
     import psutil
 
     free = psutil.virtual_memory().available

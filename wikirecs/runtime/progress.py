@@ -1,4 +1,4 @@
-"""How long work reports its progress, without knowing who shows it."""
+"""Progress reporting for long work, independent of how it is displayed."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -11,6 +11,6 @@ display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def track(description: str, total: float) -> AbstractContextManager[Advance]:
-    """Yield a function to call with each further amount of `total` that is done."""
+    """Report a task's progress. Yields a function to call with each increment towards `total`."""
     show = display.get()
     return show(description, total) if show else nullcontext(lambda _amount: None)

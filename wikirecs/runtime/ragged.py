@@ -17,19 +17,19 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
-    """Row `i` is `values[offsets[i]:offsets[i + 1]]`.
+    """A ragged array in CSR layout: row `i` is `values[offsets[i]:offsets[i + 1]]`.
 
     >>> rows = Ragged.of([[7, 8, 9], [], [5]])
     >>> rows.head(2).tolist(), rows.owners.tolist(), rows.positions.tolist()
     ([[7, 8], [], [5]], [0, 0, 0, 2], [0, 1, 2, 0])
     """
 
-    offsets: Array
-    values: Array
+    offsets: Array  # int64, shape (rows + 1,)
+    values: Array  # any dtype, shape (offsets[-1],)
 
     @staticmethod
     def of(rows: "Ragged | Iterable[ArrayLike]") -> "Ragged":
-        """Rows of page numbers, from any sequences of whole numbers."""
+        """Build rows of int32 page numbers from any sequences of whole numbers."""
         if isinstance(rows, Ragged):
             return Ragged(rows.offsets, _pages(rows.values))
         if not (isinstance(rows, Iterable) or hasattr(rows, "__getitem__")):
@@ -40,21 +40,22 @@ class Ragged:
 
     @staticmethod
     def from_lengths(lengths: ArrayLike, values: Array) -> "Ragged":
+        """Build from each row's length, shape (rows,), and the flat values."""
         return Ragged(np.append(0, np.cumsum(lengths, dtype=np.int64)), values)
 
     @staticmethod
     def from_owners(owners: Array, values: Array, rows: int) -> "Ragged":
-        """From each value's row number, in ascending order."""
+        """Build from each value's row number. `owners` must ascend, and has shape (values,)."""
         return Ragged(np.searchsorted(owners, np.arange(rows + 1, dtype=owners.dtype)), values)
 
     @staticmethod
     def from_dense(dense: Array, lengths: Array) -> "Ragged":
-        """The first `lengths[i]` cells of each row."""
+        """Build from the first `lengths[i]` cells of each row of a 2-D array."""
         return Ragged.from_lengths(lengths, dense[np.arange(dense.shape[1]) < lengths[:, None]])
 
     @staticmethod
     def spans(starts: Array, stops: Array) -> "Ragged":
-        """Row `i` counts from `starts[i]` up to `stops[i]`."""
+        """Build rows of ranges: row `i` is `range(starts[i], stops[i])`."""
         lengths = stops - starts
         values = np.repeat(stops - np.cumsum(lengths), lengths)
         values += np.arange(len(values))
@@ -62,7 +63,7 @@ class Ragged:
 
     @staticmethod
     def stack(parts: "Sequence[Ragged]") -> "Ragged":
-        """The rows of each part, one part after another."""
+        """Concatenate the rows of several ragged arrays."""
         lengths = np.concatenate([part.lengths for part in parts])
         return Ragged.from_lengths(lengths, np.concatenate([part.values for part in parts]))
 
@@ -76,48 +77,54 @@ class Ragged:
         return (self[row] for row in range(len(self)))
 
     def tolist(self) -> list[list[Any]]:
+        """The rows as Python lists."""
         return [row.tolist() for row in self]
 
     @cached_property
     def lengths(self) -> Array:
+        """Each row's length: int64, shape (rows,)."""
         return np.diff(self.offsets)
 
     @cached_property
     def owners(self) -> Array:
-        """Each value's row."""
+        """Each value's row number: int64, shape (values,)."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
     @property
     def positions(self) -> Array:
-        """Each value's place in its row, from 0."""
+        """Each value's position in its row, from 0: int64, shape (values,)."""
         return Ragged.spans(np.zeros_like(self.lengths), self.lengths).values
 
     def like(self, values: Array) -> "Ragged":
-        """The same shape with other values."""
+        """A ragged array with the same row lengths and other values."""
         return Ragged(self.offsets, values)
 
     def cut(self, starts: Array, stops: Array) -> "Ragged":
-        """New rows, from spans of `values`."""
+        """A ragged array whose row `i` is `values[starts[i]:stops[i]]`."""
         cells = Ragged.spans(starts, stops)
         return cells.like(self.values[cells.values])
 
     def take(self, rows: Array) -> "Ragged":
+        """The rows at these row numbers, in that order."""
         return self.cut(self.offsets[rows], self.offsets[rows + 1])
 
     def head(self, count: int | Array) -> "Ragged":
+        """The first `count` values of each row. `count` is one number, or has shape (rows,)."""
         starts = self.offsets[:-1]
         return self.cut(starts, starts + np.minimum(self.lengths, count))
 
     def tail(self, count: int | Array) -> "Ragged":
+        """The last `count` values of each row. `count` is one number, or has shape (rows,)."""
         stops = self.offsets[1:]
         return self.cut(stops - np.minimum(self.lengths, count), stops)
 
     def keep(self, mask: Array) -> "Ragged":
+        """Filter each row by a boolean mask of shape (values,). Emptied rows stay."""
         kept = np.flatnonzero(mask)
         return Ragged(np.searchsorted(kept, self.offsets), self.values[kept])
 
     def best_first(self, scores: ArrayLike) -> "Ragged":
-        """Each row by falling score, and then by rising value. `scores` line up with `values`."""
+        """Sort each row by descending score, then ascending value. `scores` has shape (values,)."""
         numbers = as_scores(scores)
         if numbers.shape != self.values.shape:
             raise InvalidPrediction(
@@ -131,6 +138,8 @@ class Ragged:
     def find(self, pages: "Ragged") -> Array:
         """For each of `pages`, the index in `values` of its first copy in the same row, or -1.
 
+        The result is int64, in the shape of `pages.values`.
+
         >>> Ragged.of([[4, 6], [6]]).find(Ragged.of([[6, 5], [6, 4]])).tolist()
         [1, -1, 2, -1]
         """
@@ -140,16 +149,16 @@ class Ragged:
         return found
 
     def holds(self, pages: "Ragged") -> Array:
-        """For each of `pages`, whether the same row of this holds it."""
+        """Whether each of `pages` is in the same row here: bool, in the shape of `pages.values`."""
         return self.find(pages) >= 0
 
     def repeats(self) -> Array:
-        """For each value, whether it came earlier in its row."""
+        """Whether each value also occurs earlier in its row: bool, shape (values,)."""
         return np.not_equal(self.find(self), np.arange(len(self.values)))
 
 
 def as_scores(scores: ArrayLike) -> Array:
-    """Scores or ratings as floats. NumPy alone would parse text."""
+    """Convert scores or ratings to float64. Rejects text, which NumPy alone would parse."""
     try:
         numbers = np.asarray(scores)
         is_text = numbers.dtype == object and any(isinstance(n, str | bytes) for n in numbers.flat)
@@ -177,12 +186,12 @@ def _numbers(row: Any) -> Array:
             numbers = np.array(items or np.empty(0, np.int32))
             if numbers.ndim == 1 and numbers.dtype.kind in "iuf":
                 return numbers
-    odd = (item for item in values if np.asarray(item).dtype.kind not in "iuf")
-    raise _not_a_page(next(odd, values[0]))
+    invalid = (item for item in values if np.asarray(item).dtype.kind not in "iuf")
+    raise _not_a_page(next(invalid, values[0]))
 
 
 def _pages(values: Array) -> Array:
-    """As int32, which must lose nothing: page + 0.7 and page + 2**32 are not that page."""
+    """Convert to int32, which must lose nothing: page + 0.7 and page + 2**32 are not that page."""
     if values.dtype == np.int32:
         return values
     values = _numbers(values)
@@ -214,8 +223,8 @@ def _find(
         for cell in range(offsets[row + 1] - 1, first - 1, -1):
             slots[_slot(values[cell], values, slots, first, size)] = cell + 1
         for cell in range(starts[row], starts[row + 1]):
-            held = slots[_slot(pages[cell], values, slots, first, size)]
-            found[cell] = held - 1 if held > first else -1
+            stored = slots[_slot(pages[cell], values, slots, first, size)]
+            found[cell] = stored - 1 if stored > first else -1
 
 
 @kernel

@@ -12,7 +12,7 @@ TIE_CHECK = "No history holds a visit that is tied with its target"
 
 
 def split_faults(split: Split) -> Iterator[tuple[str, int]]:
-    """Each check, with how many cases break it."""
+    """Yield each check of a split, with the number of cases that fail it."""
     snapshot, queries = split.snapshot, split.queries
     targets = queries.targets
     yield "No target is in the fit data", int(split.is_fitted[targets.values].sum())
@@ -33,7 +33,7 @@ def split_faults(split: Split) -> Iterator[tuple[str, int]]:
 
 
 def tied_histories(split: Split) -> Array:
-    """For each query, whether its history ends with a visit that is not known to be earlier."""
+    """Whether each history ends with a visit tied with its target: bool, (queries,)."""
     visits, rules, queries = split.snapshot.visits, split.snapshot.rules, split.queries
     first, last = queries.targets.values[queries.targets.offsets[:-1]], queries.end - 1
     if not rules.ordered:
@@ -43,7 +43,7 @@ def tied_histories(split: Split) -> Array:
 
 
 def list_faults(fold: Fold, k: int) -> Iterator[tuple[str, int]]:
-    """Stored, interleaved and imported lists alike, as they are about to be scored."""
+    """Yield each check of a fold's lists, with the number of cases that fail it."""
     split, lists = fold.split, fold.lists
     long = sum(int((fold.predictions[name].ranks > k).sum()) for name in lists)
     repeats = sum(int(pages.repeats().sum()) for pages in lists.values())

@@ -24,19 +24,19 @@ _RATING_BASELINES = ("global_mean", "user_mean", "item_mean")
 Contenders = Mapping[str, Sequence[tuple[str, str]]]
 
 
-class _Contest(NamedTuple):
+class _SubsetScores(NamedTuple):
     """A subset with its primary metric, and every contender's value on each query."""
 
     subset: str
     metric: str
     sample: Sample
     # Higher is better, so errors are negated.
-    merits: dict[str, Array]
+    values: dict[str, Array]
     # The largest value that the metric can have.
     most: float = 1.0
 
     def difference(self, model: str, other: str, comparisons: int) -> Difference:
-        gains = self.merits[model] - self.merits[other]
+        gains = self.values[model] - self.values[other]
         found = self.sample.difference(gains, comparisons, self.most)
         if self.metric == "mse":  # Subtracting from 0 never gives -0.
             return found._replace(value=0 - found.value, low=0 - found.high, high=0 - found.low)
@@ -44,6 +44,7 @@ class _Contest(NamedTuple):
 
 
 def reference_among(models: Sequence[str], wanted: str) -> str:
+    """The reference model: `wanted`, or else `recent`, `popularity` or the first."""
     if wanted and wanted not in models:
         raise InputError(f"The reference {wanted!r} is not in the run. {suggest(wanted, models)}")
     return wanted or next(name for name in ("recent", "popularity", *models) if name in models)
@@ -52,7 +53,7 @@ def reference_among(models: Sequence[str], wanted: str) -> str:
 def compare(
     outcomes: Outcomes, k: int, reference: str, contenders: Contenders | None = None
 ) -> Iterator[Row]:
-    """Four kinds, in each subset.
+    """Yield paired comparisons of four kinds, in each subset.
 
     - `reference`: each model against the reference, corrected for their number.
     - `lead`: the leader against the best other model that it is not clearly ahead of or, if it is
@@ -64,28 +65,28 @@ def compare(
     The last three are picked by looking at the scores, so they are corrected for every pair that
     could have been picked.
     """
-    contests = list(_contests(outcomes, k))
-    planned = sum(len(c.merits) - 1 for c in contests)
-    pairs = sum(len(c.merits) * (len(c.merits) - 1) // 2 for c in contests)
-    challenges = sum(prod(map(len, _sides(c.merits, c.metric))) for c in contests)
-    for contest in contests:
-        subset, metric, sample, merits, _ = contest
-        base = reference if reference in merits else next(iter(merits))
-        leader, *rest = order = sorted(merits, key=lambda model: -sample.mean(merits[model]))
-        uses = {name: _models_used(name, contenders or {}) for name in merits}
+    by_subset = list(_subset_scores(outcomes, k))
+    planned = sum(len(c.values) - 1 for c in by_subset)
+    pairs = sum(len(c.values) * (len(c.values) - 1) // 2 for c in by_subset)
+    against_baselines = sum(prod(map(len, _sides(c.values, c.metric))) for c in by_subset)
+    for scored in by_subset:
+        subset, metric, sample, values, _ = scored
+        base = reference if reference in values else next(iter(values))
+        leader, *rest = order = sorted(values, key=lambda model: -sample.mean(values[model]))
+        uses = {name: _models_used(name, contenders or {}) for name in values}
         twins = [name for name in rest if uses[leader] <= uses[name]]
         rivals = [name for name in rest if name not in twins]
         # A model further down can be the harder one to beat, if its scores vary more.
-        level = [r for r in rivals if contest.difference(leader, r, pairs).verdict != "better"]
-        baselines, others = _sides(merits, metric)
-        duels = [(model, base, "reference", planned) for model in merits if model != base]
-        duels += [(leader, second, "lead", pairs) for second in (level or rivals)[:1]]
-        duels += [(leader, twin, "twin", pairs) for twin in twins]
+        level = [r for r in rivals if scored.difference(leader, r, pairs).verdict != "better"]
+        baselines, others = _sides(values, metric)
+        tests = [(model, base, "reference", planned) for model in values if model != base]
+        tests += [(leader, second, "lead", pairs) for second in (level or rivals)[:1]]
+        tests += [(leader, twin, "twin", pairs) for twin in twins]
         for best in sorted(baselines, key=order.index)[:1]:
-            duels += [(model, best, "baseline", challenges) for model in others]
-        for model, other, kind, count in duels:
+            tests += [(model, best, "baseline", against_baselines) for model in others]
+        for model, other, kind, count in tests:
             names = {"model": model, "reference": other, "kind": kind}
-            difference = contest.difference(model, other, count)
+            difference = scored.difference(model, other, count)
             yield names | {"subset": subset, "metric": metric} | difference._asdict()
 
 
@@ -104,14 +105,14 @@ def _sides(models: Collection[str], metric: str) -> tuple[list[str], list[str]]:
     return [model for model in models if model in own], others
 
 
-def _contests(outcomes: Outcomes, k: int) -> Iterator[_Contest]:
+def _subset_scores(outcomes: Outcomes, k: int) -> Iterator[_SubsetScores]:
     for subset, part in outcomes.subsets.items():
         # A subset that holds every query would repeat `all`.
         if outcomes.models() and len(part) and (subset == "all" or len(part) < len(outcomes)):
             measure = METRICS[PRIMARY[subset]].measure
-            merits = {model: measure(part.hits(model, k)) for model in part.models()}
-            yield _Contest(subset, PRIMARY[subset], part.sample, merits)
+            values = {model: measure(part.hits(model, k)) for model in part.models()}
+            yield _SubsetScores(subset, PRIMARY[subset], part.sample, values)
     if raters := outcomes.models("rating"):
-        merits = {model: -(ratings.errors(outcomes, model) ** 2) for model in raters}
+        values = {model: -(ratings.errors(outcomes, model) ** 2) for model in raters}
         most = ratings.largest_error(outcomes, *raters) ** 2
-        yield _Contest("all", "mse", ratings.sample_of(outcomes), merits, most)
+        yield _SubsetScores("all", "mse", ratings.sample_of(outcomes), values, most)

@@ -1,4 +1,4 @@
-"""What lists hold, whether or not they hit. New pages are measured apart from seen ones."""
+"""Beyond-accuracy metrics: coverage, novelty, Gini, diversity and overlap."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -19,6 +19,7 @@ SAMPLED_LISTS = 2000
 
 
 def list_stats_and_overlaps(fold: Fold) -> tuple[list[Row], list[Row]]:
+    """Rows of statistics per model and of overlap per pair, for new and for seen pages."""
     fit, scored = fold.split.fit, np.flatnonzero(fold.weights)
     sampled = np.arange(0, len(scored), -(-len(scored) // SAMPLED_LISTS))
     views: list[Row] = []
@@ -51,7 +52,8 @@ def co_editor_vectors(fit: Visits, pages: Array) -> "csr_matrix":
 
 
 def _exposure(lists: Ragged, fit: Visits) -> Row:
-    """
+    """Coverage, novelty and Gini of some lists.
+
     coverage = pages ever listed / pages in the catalogue
     novelty = mean of −log2((a listed page's editors + 1) / (all editors + 1)), in bits
     gini = inequality of how often each page of the catalogue is listed, from 0 to 1

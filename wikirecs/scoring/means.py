@@ -25,7 +25,10 @@ def estimate(outcomes: Outcomes, model: str, metric: str, k: int) -> Row:
 
 
 def scores(outcomes: Outcomes, single: bool, several: bool, k: int) -> Iterator[Row]:
-    """The metrics that fit the protocol, and `seen`: the share of the list in the history."""
+    """Yield a row per model, subset and metric. `seen` is the list's share in the history.
+
+    `single` and `several` say whether queries have one target, several, or both.
+    """
     metrics = [n for n, m in METRICS.items() if (m.single and single) or (m.several and several)]
     for model in outcomes.models():
         for subset, part in outcomes.subsets.items():
@@ -35,6 +38,7 @@ def scores(outcomes: Outcomes, single: bool, several: bool, k: int) -> Iterator[
 
 
 def curves(outcomes: Outcomes, k: int) -> Iterator[Row]:
+    """Yield each model's recall at every cutoff from 1 to k, by subset."""
     for subset, part in outcomes.subsets.items():
         for model in part.models() if len(part) else []:
             ranks = np.minimum(part[model, "rank"], k + 1).astype(np.int64)
@@ -61,7 +65,10 @@ def propensity_sample(outcomes: Outcomes, floor: float) -> Sample:
 
 
 def propensity_scores(outcomes: Outcomes, single: bool, k: int, floor: float) -> Iterator[Row]:
-    """Self-normalised: Σ w · value / Σ w. Their `editors` is the effective sample size."""
+    """Yield self-normalised inverse-propensity scores, Σ w · value / Σ w.
+
+    Their `editors` is the effective sample size.
+    """
     for subset, part in outcomes.where(~np.isnan(outcomes["propensity"])).subsets.items():
         for model in part.models() if len(part) else []:
             sample, rank = propensity_sample(part, floor), part.hits(model, k).rank

@@ -1,4 +1,4 @@
-"""What happened to each target, pooled over folds: all that scores are computed from."""
+"""Each target's rank under each model, pooled over folds. All scores are computed from this."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ BALANCE = "hit at balance "
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """One split, with every contender's answers."""
+    """One split, with every contender's predictions."""
 
     split: Split
     predictions: Mapping[str, Predictions]
@@ -27,10 +27,12 @@ class Fold:
 
     @property
     def weights(self) -> Array:
+        """Each query's weight: float64, shape (queries,)."""
         return self.split.queries.weight if self.weight is None else self.weight
 
     @cached_property
     def lists(self) -> dict[str, Ragged]:
+        """The lists of each contender that has any."""
         return {name: a.lists for name, a in self.predictions.items() if a.lists is not None}
 
     @cached_property
@@ -51,6 +53,7 @@ class Outcomes:
 
     @staticmethod
     def of(fold: Fold, average: str = "editor") -> "Outcomes":
+        """Compute one fold's outcomes. `average` is `editor` or `query`."""
         split, queries, targets = fold.split, fold.split.queries, fold.split.targets
         query = targets.owners
         columns: dict[str | tuple[str, str], Array] = {
@@ -98,21 +101,23 @@ class Outcomes:
         return self.columns[column]
 
     def models(self, column: str = "rank") -> list[str]:
+        """The contenders that have this column."""
         return [key[0] for key in self.columns if isinstance(key, tuple) and key[1] == column]
 
     def where(self, mask: Array) -> "Outcomes":
-        """Only some targets, and so only the queries that have one of them."""
+        """Filter the targets by a boolean mask of shape (targets,)."""
         rows = np.flatnonzero(mask)
         return replace(self, columns={name: values[rows] for name, values in self.columns.items()})
 
     @cached_property
     def subsets(self) -> "dict[str, Outcomes]":
+        """The outcomes of `all`, `discovery` and `resurfacing` targets."""
         parts = self, self.where(~self["seen"]), self.where(self["seen"])
         return dict(zip(SUBSETS, parts, strict=True))
 
     @cached_property
     def starts(self) -> Array:
-        """The row at which each query starts."""
+        """The row at which each query starts: int64, shape (queries,)."""
         return np.flatnonzero(np.diff((self["fold"] << 40) + self["query"], prepend=-1))
 
     @cached_property
@@ -123,14 +128,16 @@ class Outcomes:
 
     @cached_property
     def target_weights(self) -> Array:
-        """Each query's weight in a mean, shared among its targets."""
+        """Each query's weight, shared among its targets: float64, shape (targets,)."""
         targets = np.diff(self.starts, append=len(self))
         return np.repeat(self.sample.weight / targets, targets)
 
     @property
     def size(self) -> dict[str, int]:
+        """The numbers of queries and of editors."""
         return {"queries": len(self.starts), "editors": self.sample.editors if len(self) else 0}
 
     def hits(self, model: str, k: int) -> Hits:
+        """One model's ranks, as the input to a metric."""
         offsets = np.append(self.starts, len(self))
         return Hits(Ragged(offsets, self[model, "rank"]), self["relevance"], k)

@@ -25,10 +25,12 @@ ERRORS = ("mse", "rmse", "mae")
 
 
 def sample_of(outcomes: Outcomes) -> Sample:
+    """The ratings as a sample, clustered by editor."""
     return Sample(outcomes["editor"], outcomes["weight"])
 
 
 def errors(outcomes: Outcomes, model: str) -> Array:
+    """Predicted minus true rating: float64, shape (targets,)."""
     return np.subtract(outcomes[model, "rating"], outcomes["relevance"])
 
 
@@ -55,11 +57,12 @@ def _scale(outcomes: Outcomes) -> tuple[float, float]:
 
 
 def scores(outcomes: Outcomes, setting: float | Literal["auto"]) -> Iterator[Row]:
+    """Yield a row per rating model and metric. `setting` is `score.positive_rating`."""
     for model in outcomes.models("rating"):
         positive = positive_rating(outcomes, setting)
-        true, guess = outcomes["relevance"], outcomes[model, "rating"]
+        true, predicted = outcomes["relevance"], outcomes[model, "rating"]
         largest = largest_error(outcomes, model)
-        found = estimates(sample_of(outcomes), true, guess, positive, outcomes["fold"], largest)
+        found = estimates(sample_of(outcomes), true, predicted, positive, outcomes["fold"], largest)
         for metric in LABELS:
             value = found[metric]._asdict() if metric in found else dict.fromkeys(Estimate._fields)
             names = {"model": model, "subset": "all", "metric": metric, "k": None}
@@ -67,16 +70,16 @@ def scores(outcomes: Outcomes, setting: float | Literal["auto"]) -> Iterator[Row
 
 
 def estimates(
-    sample: Sample, true: Array, guess: Array, positive: float, fold: Array, largest: float
+    sample: Sample, true: Array, predicted: Array, positive: float, fold: Array, largest: float
 ) -> dict[str, Estimate]:
     """Each metric that is defined. Precision, for one, is not when nothing is called positive.
 
     `fold` is each rating's fold, and `largest` the largest error that is possible.
     """
-    error = abs(guess - true)
+    error = abs(predicted - true)
     mse, mae = sample.level(error**2, largest**2), sample.level(error, largest)
     found = {"mse": mse, "rmse": Estimate(*map(sqrt, mse)), "mae": mae}
-    good, called = true >= positive, guess >= positive
+    good, called = true >= positive, predicted >= positive
     # Each is the share of true positives among something: TP / (TP + FP), TP / (TP + FN), and
     # 2 TP / (2 TP + FP + FN).
     bases = {"rating_precision": called, "rating_recall": good, "rating_f1": 1.0 * called + good}
@@ -85,30 +88,30 @@ def estimates(
             found[metric] = Sample(sample.editor, sample.weight * base).share(good & called)
     if (mixed := np.isin(fold, np.intersect1d(fold[good], fold[~good]))).any():
         part = Sample(sample.editor[mixed], sample.weight[mixed])
-        found["roc_auc"] = _roc_auc(part, good[mixed], guess[mixed], fold[mixed])
+        found["roc_auc"] = _roc_auc(part, good[mixed], predicted[mixed], fold[mixed])
     return found
 
 
-def roc_curve(good: Array, guess: Array, weight: Array) -> tuple[Array, Array, Array]:
-    """False and true positive rates as the threshold falls, and each guess's step on the curve."""
-    _, step = np.unique(-guess, return_inverse=True)
+def roc_curve(good: Array, predicted: Array, weight: Array) -> tuple[Array, Array, Array]:
+    """False and true positive rates as the threshold falls, and each rating's step on that."""
+    _, step = np.unique(-predicted, return_inverse=True)
     false, true = (
         np.append(0, np.bincount(step, weight * kind).cumsum()) for kind in (~good, good)
     )
     return false / false[-1], true / true[-1], step
 
 
-def _roc_auc(sample: Sample, good: Array, guess: Array, fold: Array) -> Estimate:
-    """The chance that a positive is guessed above a negative, with DeLong's variance by editor.
+def _roc_auc(sample: Sample, good: Array, predicted: Array, fold: Array) -> Estimate:
+    """The chance that a positive is predicted above a negative, with DeLong's variance by editor.
 
-    Each fold has its own fitted model, so guesses are ranked only within a fold. The folds' areas
-    are averaged by their numbers of ratings.
+    Each fold has its own fitted model, so predictions are ranked only within a fold. The folds'
+    areas are averaged by their numbers of ratings.
     """
     areas, influence = np.empty((2, len(good)))
     for number in np.unique(fold):
         rows = fold == number
         is_good, weight = good[rows], sample.weight[rows]
-        false, true, step = roc_curve(is_good, guess[rows], weight)
+        false, true, step = roc_curve(is_good, predicted[rows], weight)
         areas[rows] = area = np.trapezoid(true, false)
         beaten = np.where(is_good, 2 - false[step] - false[step + 1], true[step] + true[step + 1])
         share = np.average(is_good, weights=weight)

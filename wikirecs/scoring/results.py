@@ -38,24 +38,34 @@ class Results:
 
     @property
     def models(self) -> list[str]:
+        """The scored contenders, in order."""
         return list(dict.fromkeys(row["model"] for row in self.scores))
 
     def score(self, model: str, subset: str, metric: str) -> Row | None:
+        """One row of `scores`, if there is one."""
         return next(iter(select(self.scores, model=model, subset=subset, metric=metric)), None)
 
     def figure(self, name: str) -> float | None:
+        """One value of `figures`, if there is one."""
         return next((row["value"] for row in select(self.figures, name=name)), None)
 
     def save(self, folder: Path) -> None:
+        """Write each table that has rows as a Parquet file in `folder`."""
         for table in fields(self):
             if rows := getattr(self, table.name):
                 write_table(folder / f"{table.name}.parquet", pa.Table.from_pylist(rows))
 
     @staticmethod
     def load(folder: Path) -> "Results":
+        """Read the tables that `save` wrote."""
         paths = {table.name: folder / f"{table.name}.parquet" for table in fields(Results)}
         return Results(**{n: read_table(p).to_pylist() for n, p in paths.items() if p.exists()})
 
 
 def select(rows: list[Row], **wanted: Any) -> list[Row]:
+    """The rows that have all the given values.
+
+    >>> select([{"k": 1}, {"k": 2}], k=2)
+    [{'k': 2}]
+    """
     return [row for row in rows if all(row[name] == value for name, value in wanted.items())]

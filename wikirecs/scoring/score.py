@@ -1,4 +1,4 @@
-"""Scoring a run: every table of results, from the answers on each fold."""
+"""Scoring a run: every table of results, from the predictions on each fold."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _BASKETS = 0.1
 def score(
     folds: Iterable[Fold], settings: ScoreSettings, contenders: comparisons.Contenders | None = None
 ) -> Results:
-    """Folds are pooled, with each editor's queries from all of them counted as one editor's."""
+    """Check and score the folds. They are pooled, with each editor as one unit across them."""
     k, parts, later, tied, test_times = settings.k, [], [], [], []
     faults: Counter[str] = Counter()
     for fold in folds:  # One at a time, since a large snapshot fills much of the memory.
@@ -28,7 +28,7 @@ def score(
         tied.append(checks.tied_histories(split))
         test_times += checks.period_of_test(split)
         parts.append(Outcomes.of(fold, settings.average))
-        parts[-1].columns.update(slices.traits(split).items())
+        parts[-1].columns.update(slices.slice_values(split).items())
         if len(parts) == 1:
             list_views, overlaps = list_stats.list_stats_and_overlaps(fold)
     if broken := [f"{check} ({count:,} cases)" for check, count in faults.items() if count]:

@@ -28,8 +28,8 @@ _BANDS = {
 }
 
 
-def traits(split: Split) -> dict[str, Array]:
-    """For each target, the values that it is sliced by."""
+def slice_values(split: Split) -> dict[str, Array]:
+    """The values that targets are sliced by, each of shape (targets,)."""
     (known, ends), queries, targets = split.known, split.queries, split.targets
     query, popularity = targets.owners, split.fit.editors_per_page[targets.values]
     idle, away = np.full((2, len(query)), -1)
@@ -52,7 +52,10 @@ def traits(split: Split) -> dict[str, Array]:
 def slices(
     outcomes: Outcomes, columns: Sequence[str], wanted: Sequence[str], k: int
 ) -> Iterator[Row]:
-    """`columns` are the log's further columns, of which `wanted` were asked for by name."""
+    """Yield recall and nDCG for each group of each slice.
+
+    `columns` are the log's further columns, of which `wanted` were asked for by name.
+    """
     for name, groups in _groupings(outcomes, columns, wanted):
         for group, mask in groups.items():
             part = outcomes.where(mask)

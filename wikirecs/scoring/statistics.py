@@ -20,12 +20,16 @@ Verdict = Literal["better", "worse", "can't tell"]
 
 
 class Estimate(NamedTuple):
+    """A mean, with its 95% confidence interval."""
+
     value: float
     low: float
     high: float
 
 
 class Difference(NamedTuple):
+    """A paired difference between two models, with its interval and test."""
+
     value: float
     low: float
     high: float
@@ -39,7 +43,7 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The editor and the weight of each of some observations. There is at least one."""
+    """Weighted observations, clustered by editor. Arrays have shape (observations,), from 1 up."""
 
     editor: Array
     weight: Array
@@ -55,6 +59,7 @@ class Sample:
 
     @cached_property
     def editors(self) -> int:
+        """The number of editors with any weight."""
         return int(np.count_nonzero(self._per_editor(1)))
 
     @cached_property
@@ -66,10 +71,11 @@ class Sample:
         return np.bincount(self.editor, self._shares * values)
 
     def mean(self, values: Array) -> float:
+        """The weighted mean."""
         return float((self.weight * values).sum() / self.weight.sum())
 
     def variance(self, values: Array) -> float:
-        """Of the mean."""
+        """The cluster-robust variance of the weighted mean."""
         deviations = self._per_editor(values - self.mean(values))
         return float(np.square(deviations).sum()) * self.editors / max(self.editors - 1, 1)
 

@@ -1,4 +1,4 @@
-"""Scores laid out for people: once, for plain text, Markdown and HTML."""
+"""The layout of score tables, shared by plain text, Markdown and HTML."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -12,6 +12,8 @@ _WIDEST = 10
 
 
 class Column(NamedTuple):
+    """One metric of one subset."""
+
     # What its group of columns is about, and on how much data.
     group: str
     size: str
@@ -21,6 +23,8 @@ class Column(NamedTuple):
 
 
 class Cell(NamedTuple):
+    """One model's score in one column."""
+
     score: Row | None
     # Against the reference, where this is the primary metric.
     verdict: str
@@ -32,17 +36,22 @@ class Cell(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The formatted score."""
         return self.write(self.score["value"] if self.score else None)
 
     def write(self, value: float | None) -> str:
+        """Format a number in the column's style."""
         return "–" if value is None else format(value, self.style)
 
     @property
     def mark(self) -> str:
+        """The symbol for the verdict against the reference."""
         return wording.MARKS.get(self.verdict, "")
 
 
 class Table(NamedTuple):
+    """Columns, and a row of cells for each model."""
+
     columns: list[Column]
     rows: dict[str, list[Cell]]
 
@@ -54,7 +63,7 @@ class Table(NamedTuple):
 
 
 def tables(results: Results) -> Iterator[Table]:
-    """As many groups of columns side by side as fit."""
+    """Lay the scores out in tables, with as many groups of columns side by side as fit."""
     packed: list[list[Column]] = [[]]
     for group in _groups(results):
         rates = group[0].group == "Ratings"
@@ -105,6 +114,7 @@ def _cell(results: Results, model: str, column: Column) -> Cell:
 
 
 def legend(results: Results) -> str:
+    """A sentence that explains the marks."""
     versus = select(results.comparisons, kind="reference")
     if not versus:
         return ""
@@ -115,6 +125,7 @@ def legend(results: Results) -> str:
 
 
 def as_text(table: Table) -> str:
+    """Render a table as aligned plain text."""
     widths = [
         max(len(column.label), *(len(row[i].text) for row in table.rows.values()))
         for i, column in enumerate(table.columns)
@@ -141,7 +152,7 @@ def as_text(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    """A table for each group of columns, since the Prefect UI is narrow."""
+    """Render as Markdown, with a table per group of columns, since the Prefect UI is narrow."""
     parts = []
     for first, _ in table.groups:
         own = [i for i, column in enumerate(table.columns) if column.group == first.group]
@@ -155,6 +166,7 @@ def as_markdown(table: Table) -> str:
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:
+    """Render rows as a Markdown table, with the first as its header."""
     header, *body = [[escaped(cell) for cell in row] for row in rows]
     rule = ["---", *["--:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *body])

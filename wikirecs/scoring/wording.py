@@ -15,6 +15,7 @@ _TOPICS = {"all": "Overall", "discovery": "At discovery", "resurfacing": "At res
 
 
 def label(metric: str) -> str:
+    """A metric's display name."""
     return LABELS.get(metric, metric)
 
 
@@ -30,11 +31,13 @@ def number(value: float | None, sign: str = "") -> str:
 
 
 def interval(row: Row, sign: str = "") -> str:
+    """Format a row's `low` and `high`."""
     return f"{number(row['low'], sign)} to {number(row['high'], sign)}"
 
 
 def count(size: int, noun: str) -> str:
-    """
+    """A number with its noun.
+
     >>> count(1, "query"), count(1200, "query"), count(0, "editor")
     ('1 query', '1,200 queries', '0 editors')
     """

@@ -1,4 +1,4 @@
-"""Where edits come from."""
+"""Sources of edits: file readers, the MediaWiki API's client, and the simulator."""
 
 from wikirecs.sources import history, log_table, xml_export
 from wikirecs.sources.base import Reader

@@ -1,4 +1,4 @@
-"""What a kind of file must provide to be a source."""
+"""The interface of a file reader."""
 
 from collections import Counter
 from collections.abc import Generator
@@ -16,7 +16,7 @@ Batches = Generator[pa.RecordBatch, None, None]
 
 @dataclass
 class ReadContext:
-    """One file's import: what a reader is given, and what it finds out."""
+    """The state of one file's import: the reader's settings, and the metadata that it finds."""
 
     settings: SourceSettings
     scratch: Path
@@ -27,14 +27,14 @@ class ReadContext:
     skipped: Counter[str] = field(default_factory=Counter)
 
     def keep(self, batch: pa.RecordBatch, wanted: pa.Array, reason: str) -> pa.RecordBatch:
-        """The wanted rows. The others are counted under `reason`."""
+        """Filter a batch to the wanted rows, and count the others as skipped under `reason`."""
         if dropped := batch.num_rows - wanted.true_count:
             self.skipped[reason] += dropped
             return batch.filter(wanted)
         return batch
 
     def keep_filled(self, batch: pa.RecordBatch, names: list[str], reason: str) -> pa.RecordBatch:
-        """The rows that have a value in any of the named columns."""
+        """As `keep`, for the rows that have a value in any of the named columns."""
         filled = pc.is_valid(pa.nulls(batch.num_rows))
         for name in {*names} & {*batch.schema.names}:
             filled = pc.or_(filled, pc.is_valid(batch[name]))
@@ -45,7 +45,7 @@ class Reader(Protocol):
     """A module that reads one kind of file."""
 
     def recognises(self, head: bytes) -> bool:
-        """Whether a file that starts so, once decompressed, is of this kind."""
+        """Whether a file whose decompressed bytes start with `head` is of this kind."""
 
     def read(self, path: Path, reading: ReadContext) -> Batches:
-        """At least one batch, each with the same columns of `edits.SCHEMA`."""
+        """Yield the file's edits: at least one batch, each with the same `edits.SCHEMA` columns."""

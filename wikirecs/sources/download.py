@@ -1,4 +1,4 @@
-"""Downloading `mediawiki_history` dumps, so that an interruption loses nothing."""
+"""Resumable downloads of `mediawiki_history` dumps."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import tenacity
 
 from wikirecs.errors import InputError
 from wikirecs.runtime import progress
-from wikirecs.sources.http import Fault, retry_after, session_for
+from wikirecs.sources.http import TransientError, retry_after, session_for
 from wikirecs.sources.settings import DumpSettings
 
 if TYPE_CHECKING:
@@ -20,68 +20,69 @@ if TYPE_CHECKING:
 INDEX = ".index"
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
+def _retry_wait(state: tenacity.RetryCallState) -> float:
     asked = getattr(state.outcome and state.outcome.exception(), "wait", None)
     return tenacity.wait_exponential()(state) if asked is None else float(asked)
 
 
-_patiently = tenacity.retry(
-    retry=tenacity.retry_if_exception_type(Fault),
-    wait=_pause,
+_with_retries = tenacity.retry(
+    retry=tenacity.retry_if_exception_type(TransientError),
+    wait=_retry_wait,
     stop=tenacity.stop_after_attempt(6),
     reraise=True,
 )
 
 
 def folder_of(dump: DumpSettings) -> Path:
+    """The local folder for one wiki's files of one dump snapshot."""
     return Path(dump.folder).expanduser() / dump.snapshot / dump.wiki
 
 
 def download(dump: DumpSettings, contact: str) -> list[Path]:
-    """The files that hold the wanted months, oldest first. Only what is missing is fetched."""
+    """Download any missing files of the wanted months, and return all their paths, oldest first."""
     folder, url = folder_of(dump), f"{dump.url.rstrip('/')}/{dump.snapshot}/{dump.wiki}/"
     index = folder / INDEX
     folder.mkdir(parents=True, exist_ok=True)
     try:
         listed = index.read_text(encoding="utf-8").split() if index.exists() else []
-        if not all(_holding(month, listed) for month in dump.months or [""]):
+        if not all(_files_covering(month, listed) for month in dump.months or [""]):
             listed = _list(url, f"{dump.snapshot}.{dump.wiki}", contact)
         paths = [folder / name for name in _choose(dump.months, listed, url)]
         for path in paths:
             while not path.exists():
                 _fetch_more(url + path.name, path, contact)
-    except Fault as error:
+    except TransientError as error:
         raise InputError(
             f"{url} could not be read ({error}). Check the connection and source.dump.url, and run "
             "again: the download resumes where it stopped."
         ) from error
-    draft = folder / f"{INDEX}.part"
-    draft.write_text("\n".join(listed), encoding="utf-8")
-    draft.replace(index)
+    temporary = folder / f"{INDEX}.part"
+    temporary.write_text("\n".join(listed), encoding="utf-8")
+    temporary.replace(index)
     return paths
 
 
 def _span(name: str) -> str:
-    """A month, a year or `all-time`, by the size of the wiki."""
+    """The period in a dump's file name: a month, a year or `all-time`, by the size of the wiki."""
     return name.split(".")[2]
 
 
-def _holding(month: str, names: list[str]) -> list[str]:
+def _files_covering(month: str, names: list[str]) -> list[str]:
     spans = ("all-time", month[:4])
     return [name for name in names if _span(name) in spans or _span(name).startswith(month)]
 
 
 def _choose(months: list[str], names: list[str], url: str) -> list[str]:
     for month in months:
-        if not _holding(month, names):
+        if not _files_covering(month, names):
             raise InputError(
                 f"{url} has no file for {month}: it runs from {_span(names[0])} to "
                 f"{_span(names[-1])}. Change source.dump.months."
             )
-    return sorted({name for month in months or [""] for name in _holding(month, names)})
+    return sorted({name for month in months or [""] for name in _files_covering(month, names)})
 
 
-@_patiently
+@_with_retries
 def _list(url: str, prefix: str, contact: str) -> list[str]:
     with _get(url, contact) as reply:
         names = re.findall(rf"{re.escape(prefix)}\.[\w-]+\.tsv\.bz2", reply.text)
@@ -90,33 +91,33 @@ def _list(url: str, prefix: str, contact: str) -> list[str]:
     return sorted(set(names))
 
 
-@_patiently
+@_with_retries
 def _fetch_more(url: str, path: Path, contact: str) -> None:
-    """Extend the unfinished file, and give it its name once it is whole."""
+    """Resume the partial file, and rename it once it is complete."""
     part = path.with_name(f"{path.name}.part")
     part.touch()
-    had = part.stat().st_size
+    offset = part.stat().st_size
     try:
-        with _get(url, contact, start=had) as reply:
-            _append(reply, part, had)
-    except Fault:
+        with _get(url, contact, start=offset) as reply:
+            _append(reply, part, offset)
+    except TransientError:
         # A long download may break any number of times, as long as it advances.
-        if part.stat().st_size <= had:
+        if part.stat().st_size <= offset:
             raise
     else:
         part.replace(path)
 
 
-def _append(reply: "Response", part: Path, had: int) -> None:
+def _append(reply: "Response", part: Path, offset: int) -> None:
     span = reply.headers.get("Content-Range", "")
-    if span == f"bytes */{had}":
+    if span == f"bytes */{offset}":
         return
     if "html" in reply.headers.get("Content-Type", "") and reply.ok:
-        raise Fault("a web page came instead of the dump")
-    resumed = span.startswith(f"bytes {had}-")
+        raise TransientError("a web page came instead of the dump")
+    resumed = span.startswith(f"bytes {offset}-")
     if not resumed and reply.status_code != 200:
         part.write_bytes(b"")
-        raise Fault("the server's file does not continue ours", wait=0)
+        raise TransientError("the server's file does not continue ours", wait=0)
     size = int(reply.headers.get("Content-Length", 0))
     with (
         part.open("ab" if resumed else "wb") as file,
@@ -139,13 +140,13 @@ def _get(url: str, contact: str, start: int = 0) -> Iterator["Response"]:
             _check(reply)
             yield reply
     except requests.RequestException as error:
-        raise Fault(type(error).__name__) from error
+        raise TransientError(type(error).__name__) from error
 
 
 def _check(reply: "Response") -> None:
     status = reply.status_code
     if status == 429 or status >= 500:
-        raise Fault(f"HTTP {status}", retry_after(reply.headers))
+        raise TransientError(f"HTTP {status}", retry_after(reply.headers))
     if not reply.ok and status != 416:
         raise InputError(
             f"{reply.url} gave HTTP {status}. Check source.dump.wiki and source.dump.snapshot: "

@@ -45,10 +45,12 @@ _DATABASE = re.compile(
 
 
 def recognises(head: bytes) -> bool:
+    """Whether the file starts with a row of a `mediawiki_history` dump."""
     return bool(_FIRST_ROW.match(head))
 
 
 def read(path: Path, reading: ReadContext) -> Batches:
+    """Yield the dump's edits in batches. Other events are counted as skipped."""
     first = compression.head(path).lstrip().partition(b"\n")[0].split(b"\t")
     if len(first) not in LAYOUTS:
         raise InputError(
@@ -92,7 +94,7 @@ def _edits(events: pa.RecordBatch, reading: ReadContext) -> pa.RecordBatch:
     events = reading.keep_filled(events, ["event_timestamp"], "no time")
 
     def latest(name: str) -> pa.Array:
-        """IPs and deleted pages have only the name that they had at the time."""
+        """The current value, else the historical one, which is all IPs and deleted pages have."""
         return pc.coalesce(events[name], events[f"{name}_historical"])
 
     ids = events["event_user_id"].cast(pa.string())
@@ -125,7 +127,8 @@ def _unescaped(column: pa.Array) -> pa.Array:
 
 
 def _article_url(database: str) -> str:
-    """
+    """The article URL pattern for a wiki's database name, or empty if it is unknown.
+
     >>> _article_url("zh_yuewiki"), _article_url("commonswiki")
     ('https://zh-yue.wikipedia.org/wiki/$1', '')
     """

@@ -1,4 +1,4 @@
-"""What Wikimedia asks of every client, whether of its API or of its dumps."""
+"""HTTP sessions and retry rules for Wikimedia's API and dumps."""
 
 import string
 import time
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from requests import Session
 
 
-class Fault(Exception):
-    """A failure that may pass. `wait` is how long the server asked us to stay away, if it did."""
+class TransientError(Exception):
+    """A failure worth retrying. `wait` is any delay that the server asked for, in seconds."""
 
     def __init__(self, cause: str, wait: float | None = None) -> None:
         super().__init__(cause)
@@ -24,7 +24,7 @@ class Fault(Exception):
 
 
 def session_for(url: str, contact: str) -> "Session":
-    """A session that says who is behind it."""
+    """A `requests` session whose User-Agent gives the operator's contact."""
     import requests
 
     if not contact.strip():
@@ -42,11 +42,13 @@ def session_for(url: str, contact: str) -> "Session":
 
 
 def is_loopback(url: str) -> bool:
+    """Whether the URL's host is localhost, 127.0.0.1 or ::1."""
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """
+    """The seconds to wait that a `Retry-After` header gives, or None.
+
     >>> [retry_after({"Retry-After": text}) for text in ("1.5", "Thu, 01 Jan 1970 00:00:00 GMT")]
     [1.5, 0.0]
     """

@@ -64,7 +64,9 @@ def _write(batches: Batches, to: Path, reading: ReadContext) -> ImportSummary:
     try:
         with closing(batches), ThreadPoolExecutor(1) as pool:
             first = next(batches)
-            written = parquet.write_stream(to, first.schema, chain([first], _ahead(batches, pool)))
+            written = parquet.write_stream(
+                to, first.schema, chain([first], _prefetched(batches, pool))
+            )
     except BaseException:
         to.unlink(missing_ok=True)
         raise
@@ -76,9 +78,9 @@ def _write(batches: Batches, to: Path, reading: ReadContext) -> ImportSummary:
     )
 
 
-def _ahead(batches: Batches, pool: ThreadPoolExecutor) -> Iterator[pa.RecordBatch]:
+def _prefetched(batches: Batches, pool: ThreadPoolExecutor) -> Iterator[pa.RecordBatch]:
     """Read the next few batches while earlier ones are written."""
-    waiting = [pool.submit(next, batches, None) for _ in range(parquet.ROW_GROUP // BATCH or 1)]
-    while (batch := waiting.pop(0).result()) is not None:
-        waiting.append(pool.submit(next, batches, None))
+    pending = [pool.submit(next, batches, None) for _ in range(parquet.ROW_GROUP // BATCH or 1)]
+    while (batch := pending.pop(0).result()) is not None:
+        pending.append(pool.submit(next, batches, None))
         yield batch

@@ -11,7 +11,7 @@ from wikirecs.io.columns import plain
 
 # Beginnings of the names of columns that hold a review or a post, to which a title may belong.
 _REVIEW_WORDS = ("text", "body", "review", "helpful", "verified")
-# Where hardly any item has two rows, the header decides. It counts for so many items.
+# Where hardly any item has two rows, the header decides. It counts as this many items.
 _HEADER_WEIGHT = 2
 
 _AGREEMENT = """

@@ -1,4 +1,4 @@
-"""The files that a list of files and folders stands for."""
+"""Expanding a list of files and folders into the data files to import."""
 
 import errno
 import logging
@@ -32,9 +32,9 @@ _REPEATED = "already read under another name"
 
 
 def list_files(names: Iterable[str | Path]) -> list[Path]:
-    """Each file once: in the order given, and within a folder and its subfolders by name.
+    """The data files, each once: in the order given, and by name within a folder and subfolders.
 
-    Whatever a folder holds besides is logged, with the reason.
+    Any other file in a folder is logged, with the reason.
     """
     files: dict[Path, Path] = {}
     for name in names:
@@ -71,9 +71,9 @@ def _files_at(path: Path) -> list[Path]:
 def _walk(folder: Path) -> tuple[list[Path], dict[str, list[str]]]:
     """The data files under a folder, and the names of everything else by reason."""
     files, left_out = [], defaultdict(list)
-    waiting, seen = deque([folder]), set()
-    while waiting:
-        path = waiting.popleft()
+    queue, seen = deque([folder]), set()
+    while queue:
+        path = queue.popleft()
         with wrap_read_errors(path):
             reason = "" if path == folder else _reason_to_leave_out(path, folder)
             if reason or path.resolve() in seen:
@@ -85,12 +85,12 @@ def _walk(folder: Path) -> tuple[list[Path], dict[str, list[str]]]:
                 continue
             # Links go last, so that `latest -> march` leaves March in its place in the order.
             for child in sorted(path.iterdir()):
-                (waiting.append if child.is_symlink() else waiting.appendleft)(child)
+                (queue.append if child.is_symlink() else queue.appendleft)(child)
     return sorted(files), left_out
 
 
 def _reason_to_leave_out(path: Path, folder: Path) -> str:
-    """Empty for a data file, and for a folder that may hold some."""
+    """Why a path is skipped. Empty for a data file, and for a folder that may hold some."""
     for reason, pattern in _NOT_DATA.items():
         if re.fullmatch(pattern, path.name, re.IGNORECASE):
             return reason

@@ -1,4 +1,4 @@
-"""Any table of who, what and when."""
+"""Reading any table of interactions, with columns for the editor, the page and the time."""
 
 import logging
 from dataclasses import replace
@@ -49,10 +49,12 @@ _OTHER_WORDS = ("item", "movie", "product", "customer", "visitor", "price", "sku
 
 
 def recognises(head: bytes) -> bool:
+    """Always true: this reader is the fallback for any file."""
     return True
 
 
 def read(path: Path, reading: ReadContext) -> Batches:
+    """Yield a table file's rows as batches of edits."""
     settings = reading.settings
     with open_table(
         path, _wanted(settings), settings.separator, settings.quote, reading.scratch
@@ -61,10 +63,11 @@ def read(path: Path, reading: ReadContext) -> Batches:
 
 
 def read_table(table: Table, reading: ReadContext) -> Batches:
+    """Identify an open table's columns, and yield its rows as batches of edits."""
     found = _identify(table, reading)
     parsers = {ours: _parser(ours, table, place, reading) for ours, place in found.items()}
-    if table.passed_over:
-        reading.skipped["above the first full row"] += table.passed_over
+    if table.skipped_lines:
+        reading.skipped["above the first full row"] += table.skipped_lines
     for batch in table.parsed(found, parsers):
         yield _complete(batch, reading)
 
@@ -124,7 +127,7 @@ def _is_sequence(table: Table, place: int) -> bool:
 
 
 def _identify(table: Table, reading: ReadContext) -> dict[str, int]:
-    """The position of each of our columns and of each further one. Decides if it is a wiki's."""
+    """The position of each known column and each extra one. Also sets `reading.wiki`."""
     settings, names = reading.settings, table.names
     wanted = _confirmed(_wanted(settings), table, settings)
     found = wanted.match(names)
@@ -142,12 +145,12 @@ def _identify(table: Table, reading: ReadContext) -> dict[str, int]:
             "These names suggest a wiki, where consecutive rows for one page are one visit however "
             "far apart they are. For another kind of log, set source.kind=other."
         )
-    further = {}
+    extra = {}
     for place, name in enumerate(names):
         if name.strip() and place not in found.values():
             label = edits.EXTRA + name.strip()
-            further[f"{label}.{place + 1}" if label in further else label] = place
-    return {ours: found[ours] for ours in edits.SCHEMA.names if ours in found} | further
+            extra[f"{label}.{place + 1}" if label in extra else label] = place
+    return {ours: found[ours] for ours in edits.SCHEMA.names if ours in found} | extra
 
 
 def _is_wiki(theirs: dict[str, str], names: list[str]) -> bool:
@@ -180,7 +183,10 @@ def _parser(ours: str, table: Table, place: int, reading: ReadContext) -> values
 
 
 def _complete(batch: pa.RecordBatch, reading: ReadContext) -> pa.RecordBatch:
-    """The rows that say who, what and when. On a wiki, cleaning counts those with no editor."""
+    """The rows with an editor, a page and a time.
+
+    On a wiki, cleaning counts those with no editor.
+    """
     batch = reading.keep_filled(batch, batch.schema.names, "empty row")
     for name, id_ in (_EDITOR, _PAGE):
         if {name, id_} <= {*batch.schema.names} and batch[id_].null_count:

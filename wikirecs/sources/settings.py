@@ -62,18 +62,18 @@ class SourceSettings(Settings):
     kind: Literal["auto", "wiki", "other"] = Field(
         "auto",
         description="Whether the log is a wiki's, to which Wikipedia's cleaning rules apply. "
-        "`auto` goes by the kind of file and the names of its columns.",
+        "`auto` decides from the kind of file and the names of its columns.",
     )
     dump: DumpSettings = Field(default_factory=DumpSettings, description="Dumps to download.")
 
     @field_validator("separator", mode="before")
     @classmethod
-    def _spell_tab(cls, separator: Any) -> Any:
+    def _parse_tab(cls, separator: Any) -> Any:
         return "\t" if separator in ("tab", r"\t") else separator
 
     @field_validator("columns", mode="before")
     @classmethod
-    def _spell_positions(cls, columns: Any) -> Any:
+    def _parse_positions(cls, columns: Any) -> Any:
         """A list names the columns of a file with no header, in order."""
         if isinstance(columns, list):
             columns = {name: position for position, name in enumerate(columns, 1) if name}

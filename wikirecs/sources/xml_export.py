@@ -45,12 +45,14 @@ _CANONICAL = {
 
 
 def recognises(head: bytes) -> bool:
+    """Whether the file starts like XML or HTML. `read` rejects any that is not an export."""
     # The parser reads UTF-16 too.
     start = head.replace(b"\0", b"").lstrip(b"\xff\xfe")
     return bool(re.match(rb"\s*<(\?xml|!|(\w+:)?mediawiki|html)", start))
 
 
 def read(path: Path, reading: ReadContext) -> Batches:
+    """Yield the export's revisions as batches of edits."""
     export = _Export(reading)
     with compression.open_bytes(path) as stream:
         while block := stream.read(MAX_LINE):
@@ -83,7 +85,7 @@ class _Export:
         self.rows: list[tuple[Any, ...]] = []
 
     def feed(self, block: bytes) -> pa.RecordBatch:
-        """The edits that end in this block. An empty block ends the file."""
+        """Parse a block, and return the edits that end in it. An empty block ends the file."""
         block = block if self.fed else block.lstrip(b" \t\r\n")
         self.fed += len(block)
         try:
@@ -170,7 +172,7 @@ class _Export:
         before, self.checksum = self.checksum, revision.get("sha1", "")
         if self.checksum:
             return self.checksum == before
-        # Old exports have no checksums, so only MediaWiki's own words will do.
+        # Old exports have no checksums, so rely on MediaWiki's own summary of a move.
         return not change and "minor" in revision and "moved " in revision.get("comment", "")
 
     def _first_title(self, title: str, revision: dict[str, str]) -> str | None:
@@ -194,7 +196,8 @@ def _malformed(error: Exception) -> str:
 
 
 def _article_url(main_page: str) -> str:
-    """
+    """The article URL pattern, from the URL of the wiki's main page.
+
     >>> _article_url("https://a.example/wiki/Home"), _article_url("http://b.example/?title=Home")
     ('https://a.example/wiki/$1', 'http://b.example/?title=$1')
     """

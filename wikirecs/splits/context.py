@@ -1,4 +1,4 @@
-"""What a protocol is given, and the two shapes of query that it can ask."""
+"""The input to a split protocol, with helpers that build its queries and its snapshot."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,31 +16,35 @@ from wikirecs.splits.snapshot import Queries, Rules, Snapshot
 
 @dataclass(frozen=True, eq=False)
 class SplitContext:
-    """The making of one fold's snapshot."""
+    """The visits, settings and fold number that a protocol makes a snapshot from."""
 
     visits: Visits
     settings: SplitSettings
     fold: int = 0
     log: LogSummary = field(default_factory=LogSummary)
-    # The folder that cleaning wrote, for the log's further columns.
+    # The folder that cleaning wrote, for the log's extra columns.
     folder: Path | None = None
 
     @property
     def current_page(self) -> Exclusion:
-        """Once bursts are collapsed, the next visit cannot be to the current page."""
+        """The exclusion rule for next-visit queries.
+
+        Once bursts are collapsed, the next visit cannot be to the current page.
+        """
         return "current" if self.log.collapsed else "nothing"
 
     def random(self, purpose: int) -> np.random.Generator:
-        """A generator that differs by fold."""
+        """A random generator, seeded by the split's seed, `purpose` and the fold."""
         return np.random.default_rng([self.settings.seed, purpose, self.fold])
 
     def editor_permutation(self) -> Array:
-        """Each editor's place in a random order that is the same in every fold."""
+        """A permutation of the editors that is the same in every fold: int64, (n_editors,)."""
         return np.random.default_rng(self.settings.seed).permutation(
             self.visits.catalogue.n_editors
         )
 
     def has_history(self, rows: Array) -> Array:
+        """Whether each row's editor has a visit before its basket: bool, shape (rows,)."""
         visits = self.visits
         return np.greater(visits.basket_starts(rows), visits.by_editor.offsets[visits.editor[rows]])
 
@@ -67,6 +71,10 @@ class SplitContext:
     def snapshot(
         self, part: Array, dev: Queries, test: Queries, rules: Rules, held_out: Array | None = None
     ) -> Snapshot:
+        """Assemble the fold's snapshot, adding the log's rules and the targets' extra columns.
+
+        `part` has shape (visits,) and `held_out` shape (n_editors,), as in `Snapshot`.
+        """
         if held_out is None:
             held_out = np.zeros(self.visits.catalogue.n_editors)
         targets = np.append(dev.targets.values, test.targets.values)
@@ -79,13 +87,13 @@ class SplitContext:
 
 
 def pairs_of(visits: Visits, rows: Array | slice = slice(None)) -> Array:
-    """One number for each editor-page pair."""
+    """The editor-page pair of each visit at `rows`, packed into one int64: shape (rows,)."""
     pairs: Array = visits.editor[rows].astype(np.int64) << 32 | visits.page[rows]
     return pairs
 
 
 def permutation_within(groups: Array, random: np.random.Generator) -> Array:
-    """Each element's place, from 0, in a random order of its group."""
+    """Each element's position, from 0, in a random order of its group: int64, (elements,)."""
     order = np.argsort((groups.astype(np.int64) << 32) + random.permutation(len(groups)))
     permutation = np.empty(len(groups), np.int64)
     permutation[order] = Ragged.from_lengths(np.bincount(groups), order).positions

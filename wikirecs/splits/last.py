@@ -1,4 +1,4 @@
-"""The study's protocol."""
+"""The leave-last-out protocol, as used in the WikiRecs study."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from wikirecs.splits.snapshot import DEV, TEST, Rules, Snapshot
 
 
 def last(context: SplitContext) -> Snapshot:
-    """Each editor's last visit or basket is the test target, and the one before is for dev."""
+    """Leave-last-out: each editor's last visit or basket is test, and the one before is dev."""
     visits, editors = context.visits, context.visits.by_editor
     starts, stops = editors.offsets[:-1], editors.offsets[1:]
     part, queries = np.zeros(len(visits), np.int8), {}

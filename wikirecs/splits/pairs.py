@@ -52,7 +52,7 @@ def m_fold(context: SplitContext) -> Snapshot:
 
 
 def given(context: SplitContext) -> Snapshot:
-    """The log's own `split` column says `train`, `dev` or `test`."""
+    """Split by the log's own `split` column, which says `train`, `dev` or `test`."""
     names = visit_files.detail_names(context.folder) if context.folder else []
     column = [name for name in names if name.lower() == f"{EXTRA}split"]
     if not (context.folder and column):
@@ -84,7 +84,7 @@ def _leave_out(context: SplitContext, hide: float) -> Snapshot:
         for_test = round(hide * len(editors))
         for_both = for_test + round(hide * (len(editors) - for_test))
     else:
-        spare = np.bincount(editors)[editors] - 1  # Every editor keeps a pair to be known by.
+        spare = np.bincount(editors)[editors] - 1  # Every editor keeps one training pair.
         for_test, for_both = np.minimum(hide, spare), np.minimum(2 * hide, spare)
     permutation = draw(editors, _shared_random(context))
     is_test = permutation < for_test

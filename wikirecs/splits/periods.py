@@ -1,4 +1,4 @@
-"""The protocols that cut the log at moments in time."""
+"""The temporal protocols, which cut the log at global points in time."""
 
 from bisect import bisect_right
 from datetime import datetime
@@ -13,7 +13,7 @@ from wikirecs.splits.snapshot import TEST, Queries, Rules, Snapshot
 
 
 def time(context: SplitContext) -> Snapshot:
-    """Every visit of a period is a query, or every basket where visits are tied.
+    """Global temporal split: every visit of a period is a query, or every basket of tied visits.
 
     Rolling cuts divide dev into equal spans, and test too, so that no fold's dev is another's test.
     """
@@ -46,7 +46,7 @@ def time(context: SplitContext) -> Snapshot:
 
 
 def window(context: SplitContext) -> Snapshot:
-    """At each cut, predict everything that an editor opens in the next days."""
+    """Time-window split: at each cut, predict every page that an editor visits in the next days."""
     visits, fold = context.visits, context.fold
     length = round(context.settings.window_days * DAY)
     span = length * context.settings.n_folds
@@ -89,7 +89,7 @@ def _parts(times: Array, periods: tuple[int, ...]) -> Array:
 
 
 def _sample(context: SplitContext, queries: Queries) -> Queries:
-    """At most a common cap of each editor's queries in each subset, with weights.
+    """Sample queries with weights, up to a common cap per editor and subset (return or new page).
 
     Baskets with targets in both subsets are sampled apart from the others.
     """

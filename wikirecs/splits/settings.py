@@ -11,7 +11,7 @@ from wikirecs.settings import Settings
 
 
 def _moment(value: Any) -> str:
-    """One spelling for each moment, so that spelling does not change a version."""
+    """Normalise a date or time to ISO 8601, so that its format does not change a version."""
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     try:
         return text and to_iso(to_time(datetime.fromisoformat(text)))
@@ -27,27 +27,31 @@ class SplitSettings(Settings):
 
     protocol: Literal[
         "time", "last", "window", "leave_k_out", "leave_one_out", "m_fold", "given"
-    ] = Field("time", description="How to split. Under `time`, no future reaches training.")
+    ] = Field("time", description="How to split. `time` keeps future visits out of training.")
     ties: Ties = Field(
         "basket",
         description="An editor's edits with equal times, which no column puts in order, are one "
         "basket and one query. `file` takes the file's order as true instead.",
     )
     dev_start: Moment = Field(
-        "", description="`time` and `window`: when dev starts, in ISO 8601. Empty picks a moment."
+        "", description="`time` and `window`: when dev starts, in ISO 8601. Empty for automatic."
     )
-    test_start: Moment = Field("", description="Likewise, when test starts.")
+    test_start: Moment = Field(
+        "", description="`time` and `window`: when test starts, in ISO 8601. Empty for automatic."
+    )
     max_queries: int = Field(
         50_000, ge=1, description="`time`: past this many queries, each editor's are sampled."
     )
     without_history: bool = Field(
-        False, description="`time`: also ask about an editor's very first visit."
+        False, description="`time`: also make a query of an editor's very first visit."
     )
     held_out: float = Field(
         0, ge=0, lt=1,
-        description="`time`: fit on none of this share of editors, and ask only about them.",
+        description="`time`: the share of editors to leave out of training. Only they are queried.",
     )  # fmt: skip
-    window_days: float = Field(7, gt=0, le=36_500, description="`window`: the days to predict.")
+    window_days: float = Field(
+        7, gt=0, le=36_500, description="`window`: the days ahead to predict."
+    )
     hide: float = Field(
         0.2, gt=0,
         description="`leave_k_out` and `m_fold`: the share of editor-page pairs to hide or, "
@@ -55,13 +59,15 @@ class SplitSettings(Settings):
     )  # fmt: skip
     folds: int = Field(
         0, ge=0, le=100,
-        description="Rolling cuts, repeats or folds. 0 means 5 for `leave_k_out` and `m_fold`, "
-        "and otherwise 1. Repeats share their test pairs, and each tests its own group of editors.",
+        description="Number of rolling cuts, repeats or folds. 0 means 5 for `leave_k_out` and "
+        "`m_fold`, and otherwise 1. Repeats share their test pairs, and each tests its own group "
+        "of editors.",
     )  # fmt: skip
-    seed: int = Field(0, ge=0, description="Seeds every random choice of a split.")
+    seed: int = Field(0, ge=0, description="Random seed for every choice in a split.")
 
     @property
     def n_folds(self) -> int:
+        """The number of folds: `folds`, or the protocol's default if that is 0."""
         return self.folds or (5 if self.protocol in ("leave_k_out", "m_fold") else 1)
 
     @model_validator(mode="after")

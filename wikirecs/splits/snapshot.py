@@ -23,7 +23,7 @@ SplitName = Literal["dev", "test"]
 
 @dataclass(frozen=True)
 class Rules:
-    """How a snapshot is to be read. They are frozen with it, so that later code agrees."""
+    """A protocol's rules for reading a snapshot, stored with it so that later code agrees."""
 
     protocol: str
     # Whether a history is all the editor's earlier visits, rather than all those not hidden.
@@ -46,15 +46,15 @@ class Rules:
 
 @dataclass(frozen=True, eq=False)
 class Queries:
-    """The queries of one part, by editor and then in time order."""
+    """The queries of dev or test, by editor and then by time. Arrays have shape (queries,)."""
 
-    editor: Array
-    moment: Array
-    # The visit that the history stops before.
+    editor: Array  # int32
+    moment: Array  # int64 microseconds
+    # int64: the row of the visit that the history stops before.
     end: Array
-    # How many queries each one stands for, where they were sampled.
+    # float64: how many queries each one stands for, where they were sampled.
     weight: Array
-    # Each query's targets, as visits.
+    # int64: each query's targets, as rows of the visits.
     targets: Ragged
 
     def __len__(self) -> int:
@@ -63,19 +63,22 @@ class Queries:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """One fold's frozen split: the visits, each one's part, and the dev and test queries."""
+
     visits: Visits
-    # Each visit's part.
+    # int8, shape (visits,): each visit's part, which is TRAIN, DEV or TEST.
     part: Array
-    # For each editor, the last part whose models must not be fitted on them (TRAIN for none).
+    # int8, shape (n_editors,): the last part whose models must not be fitted on each editor
+    # (TRAIN for none).
     held_out: Array
     dev: Queries
     test: Queries
     rules: Rules
-    # The log's further columns for the targets of dev and then test.
+    # The log's extra columns for the targets of dev and then test.
     details: dict[str, pa.ChunkedArray]
 
     def save(self, folder: Path) -> None:
-        """Write all but the catalogue, whose files the caller copies."""
+        """Write the snapshot into `folder`, except the catalogue, whose files the caller copies."""
         for part, name in enumerate(PARTS):
             starts = range(0, len(self.visits), ROW_GROUP)
             chunks = (self._rows(part, start, start + ROW_GROUP) for start in starts)
@@ -101,6 +104,7 @@ class Snapshot:
 
     @staticmethod
     def load(folder: Path) -> "Snapshot":
+        """Read the snapshot in `folder`."""
         files = [folder / f"{name}.parquet" for name in PARTS]
         size = sum(pq.read_metadata(file).num_rows for file in files)
         columns = visit_files.empty_columns(files[TRAIN], size)
@@ -123,6 +127,7 @@ class Snapshot:
 
 
 def read_rules(folder: Path) -> Rules:
+    """Read the rules of the snapshot in `folder`, without loading its visits."""
     stored = json.loads((folder / "rules.json").read_bytes())
     return Rules(**stored | {"periods": tuple(stored["periods"])})
 

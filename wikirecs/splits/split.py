@@ -1,4 +1,4 @@
-"""Dev or test of a snapshot: what a model may fit on, what it is asked, and the answers."""
+"""Dev or test of a snapshot: its training data, queries and targets."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,10 +20,13 @@ BATCH_SIZE = 4096
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """The dev or test side of a snapshot: the training visits, the queries and their targets."""
+
     snapshot: Snapshot
     name: SplitName
 
     def require_queries(self) -> None:
+        """Raise `InputError` if there are no queries, or no training visits."""
         if not (len(self.queries) and len(self.fit)):
             lacking = "no queries" if len(self.fit) else "nothing to fit on"
             raise InputError(
@@ -33,13 +36,15 @@ class Split:
 
     @property
     def queries(self) -> Queries:
+        """This split's queries."""
         return self.snapshot.dev if self.name == "dev" else self.snapshot.test
 
     @cached_property
     def first_id(self) -> int:
-        """Ids differ by snapshot and by split, so that lists can't pass for another's answers.
+        """The id of the first query in exports.
 
-        They keep to eleven digits, past which a spreadsheet would round them.
+        Ids differ by snapshot and by split, so that lists for one can't be scored on another. They
+        keep to eleven digits, past which a spreadsheet would round them.
         """
         dev, test = self.snapshot.dev, self.snapshot.test
         asked = np.concatenate([dev.end, dev.moment, dev.targets.values, test.targets.values])
@@ -53,18 +58,19 @@ class Split:
 
     @cached_property
     def is_fitted(self) -> Array:
-        """For each visit of the snapshot, whether models are fitted on it."""
+        """Whether each visit of the snapshot is training data: bool, shape (visits,)."""
         snapshot, part = self.snapshot, PARTS.index(self.name)
         in_fit = (snapshot.held_out < part)[snapshot.visits.editor]
         return np.logical_and(snapshot.part < part, in_fit)
 
     @cached_property
     def fit(self) -> Visits:
+        """The training visits, which models are fitted on."""
         return self._visits.take(self.is_fitted)
 
     @cached_property
     def known(self) -> tuple[Visits, Array]:
-        """The visits that histories are drawn from, and where in them each query's history ends."""
+        """The visits that histories come from, and each history's end row: int64, (queries,)."""
         if self.snapshot.rules.ordered:
             return self._visits, self.queries.end
         rows = np.flatnonzero(self.snapshot.part < PARTS.index(self.name))
@@ -72,10 +78,11 @@ class Split:
 
     @cached_property
     def timeline(self) -> Timeline:
+        """The as-of view's indexes: of all visits if the protocol is timed, else of `fit`."""
         return Timeline(self._visits if self.snapshot.rules.timed else self.fit)
 
     def batch(self, rows: Array, k: int) -> Batch:
-        """The queries at `rows`, as a model sees them."""
+        """The queries at `rows`, as a `Batch` for a model."""
         (known, ends), queries, rules = self.known, self.queries, self.snapshot.rules
         editors, moments = queries.editor[rows], queries.moment[rows]
         return Batch.of(
@@ -83,7 +90,7 @@ class Split:
         )
 
     def rounds(self, rows: Array, size: int = BATCH_SIZE) -> Iterator[Array]:
-        """`rows` in batches that hold one query per editor, with each editor's in time order."""
+        """Divide query `rows` into batches of one query per editor, each editor's in time order."""
         turn = Ragged.from_lengths(np.bincount(self.queries.editor[rows]), rows).positions
         turns = Ragged.from_lengths(np.bincount(turn), rows[np.argsort(turn, kind="stable")])
         for same_turn in turns:
@@ -92,30 +99,31 @@ class Split:
 
     @cached_property
     def targets(self) -> Ragged:
-        """Each query's target pages."""
+        """Each query's target pages: int32, a row per query."""
         visits = self.queries.targets
         return visits.like(self.snapshot.visits.page[visits.values])
 
     @property
     def ratings(self) -> Array | None:
-        """Each target's rating, which is also its relevance."""
+        """Each target's rating, which is also its relevance: float64, shape (targets,), or None."""
         rating = self.snapshot.visits.rating
         return None if rating is None else rating[self.queries.targets.values]
 
     @property
     def details(self) -> dict[str, pa.ChunkedArray]:
-        """The log's further columns, for each target."""
+        """The log's extra columns, with a row for each target."""
         start = 0 if self.name == "dev" else len(self.snapshot.dev.targets.values)
         size = len(self.targets.values)
         return {name: column.slice(start, size) for name, column in self.snapshot.details.items()}
 
     @property
     def history_lengths(self) -> Array:
+        """The number of visits in each query's history: int64, shape (queries,)."""
         known, ends = self.known
         return np.subtract(ends, known.by_editor.offsets[self.queries.editor])
 
     def seen(self, pages: Ragged, rows: Array | None = None) -> Array:
-        """For each of a query's `pages`, whether its history holds it.
+        """Whether each page is in its query's history: bool, in the shape of `pages.values`.
 
         `pages` has a row for each of the queries at `rows`, which ascend; by default for all.
         """
@@ -127,7 +135,10 @@ class Split:
         return np.logical_and(first_visit >= 0, first_visit < ends[rows][pages.owners])
 
     def knowable(self, pages: Ragged, rows: Array | None = None) -> Array:
-        """Whether a model could have learnt of each page, from the fit, the view or the history."""
+        """Whether each page occurs in the training data, the as-of view or the query's history.
+
+        Only such a page can be known to a model. Arguments and result are as for `seen`.
+        """
         moments = self.queries.moment if rows is None else self.queries.moment[rows]
         public = self._public_since[pages.values] < moments[pages.owners]
         return public if public.all() else np.logical_or(public, self.seen(pages, rows))

@@ -1,4 +1,4 @@
-"""How well offline lifts foretold the lifts that A/B tests measured."""
+"""How well offline lifts predicted the lifts that A/B tests measured."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +18,8 @@ _COLUMNS = {
 
 
 class ABTest(NamedTuple):
+    """The result of one online test."""
+
     control: str
     treatment: str
     # Relative: 0.05 is 5% better than the control.
@@ -27,6 +29,7 @@ class ABTest(NamedTuple):
 
 
 def read_tests(path: Path) -> list[ABTest]:
+    """Read a table of `control`, `treatment`, `lift` and optionally `run`."""
     tests = []
     for row in read_columns(path, _COLUMNS, ["control", "treatment", "lift"]).to_pylist():
         control, treatment, text = ((row[name] or "").strip() for name in list(_COLUMNS)[:3])

@@ -14,6 +14,8 @@ _COLUMNS: dict[str, list[str]] = {"survey": [], "list": [], "rating": [], "remar
 
 
 class Rating(NamedTuple):
+    """An editor's rating, from 1 to 5, of one lettered list."""
+
     survey: str
     letter: str
     rating: int
@@ -30,7 +32,7 @@ def blind(models: Sequence[str]) -> dict[str, str]:
 
 
 def read_ratings(paths: Iterable[Path]) -> list[Rating]:
-    """An answer that was sent twice counts once, as it stands in the later file."""
+    """Read files of answers. One that was sent twice counts once, from the later file."""
     ratings = {}
     for path in paths:
         for row in read_columns(path, _COLUMNS, list(_COLUMNS)[:3]).to_pylist():
@@ -42,7 +44,7 @@ def read_ratings(paths: Iterable[Path]) -> list[Rating]:
 
 
 def tally(ratings: Sequence[Rating], keys: Mapping[str, Mapping[str, str]]) -> list[dict[str, Any]]:
-    """Best first. `keys` gives the model behind each letter of each survey."""
+    """Each model's mean rating, best first. `keys` maps each survey's letters to models."""
     by_model: dict[str, list[Rating]] = {}
     top: dict[str, int] = {}
     for rating in ratings:

@@ -153,7 +153,7 @@ def test_nothing_left_names_the_rule_and_the_remedy(cleaned):
 @pytest.mark.parametrize("seed", range(3))
 def test_random_logs_equal_pandas_across_chunks(cleaned, seed, monkeypatch):
     monkeypatch.setattr(filtering, "PARTITION_EDITS", 50)
-    monkeypatch.setattr(identities, "_LOT", 2)
+    monkeypatch.setattr(identities, "_BUCKET_ROWS", 2)
     monkeypatch.setattr(parquet, "ROW_GROUP", 7)
     random = np.random.default_rng(seed)
     frame = pd.DataFrame({

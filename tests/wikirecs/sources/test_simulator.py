@@ -42,9 +42,9 @@ def test_cleaning_finds_bots_tools_and_bursts_and_editors_keep_to_beats(tmp_path
     visits = read_visits(tmp_path)
     firsts = visits.take(~visits.is_return)
     titles = firsts.catalogue.page_labels(firsts.page).to_pylist()
-    beat = np.array([" ".join(title.split()[:3]) for title in titles])
-    by_chance = (beat == np.random.default_rng(0).permutation(beat)).mean()
-    assert (beat[1:] == beat[:-1]).mean() > 3 * by_chance
+    topic = np.array([" ".join(title.split()[:3]) for title in titles])
+    by_chance = (topic == np.random.default_rng(0).permutation(topic)).mean()
+    assert (topic[1:] == topic[:-1]).mean() > 3 * by_chance
 
 
 def test_counts_are_within_a_fifth_of_the_studys(tmp_path):

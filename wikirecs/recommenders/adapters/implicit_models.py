@@ -26,7 +26,10 @@ if TYPE_CHECKING:
 
 
 class Cosine(ItemItem):
-    """Item-item cosine similarity of visit counts."""
+    """Item-item cosine similarity of visit counts.
+
+    As in Deshpande and Karypis (2004).
+    """
 
     name = "cosine"
 
@@ -37,7 +40,10 @@ class Cosine(ItemItem):
 
 
 class TFIDF(ItemItem):
-    """Item-item cosine similarity of TF-IDF weights, with editors as the terms."""
+    """Item-item cosine similarity of TF-IDF weights, with editors as the terms.
+
+    As in Salton and Buckley (1988), with the square root of the count as the term frequency.
+    """
 
     name = "tfidf"
 
@@ -64,9 +70,9 @@ class ImplicitALS(ALS):
 class BPRSettings(settings.Settings):
     """Bayesian personalised ranking."""
 
-    factors: int = Field(100, ge=1, description="How many numbers describe a page or an editor.")
-    learning_rate: float = Field(0.01, gt=0, description="The size of each gradient step.")
-    regularisation: float = Field(0.01, ge=0, description="The penalty on large factors.")
+    factors: int = Field(100, ge=1, description="Number of latent factors.")
+    learning_rate: float = Field(0.01, gt=0, description="Learning rate of SGD.")
+    regularisation: float = Field(0.01, ge=0, description="L2 regularisation of the factors.")
     iterations: int = Field(100, ge=1, description="Passes over the editor-page pairs.")
     seed: int = Field(0, ge=0, description="Seeds the starting factors and the sampling.")
 
@@ -74,9 +80,9 @@ class BPRSettings(settings.Settings):
 class LMFSettings(settings.Settings):
     """Logistic matrix factorisation."""
 
-    factors: int = Field(30, ge=1, description="How many numbers describe a page or an editor.")
-    learning_rate: float = Field(1, gt=0, description="The size of the first gradient steps.")
-    regularisation: float = Field(0.6, ge=0, description="The penalty on large factors.")
+    factors: int = Field(30, ge=1, description="Number of latent factors.")
+    learning_rate: float = Field(1, gt=0, description="Initial learning rate of Adagrad.")
+    regularisation: float = Field(0.6, ge=0, description="L2 regularisation of the factors.")
     iterations: int = Field(30, ge=1, description="Passes over the editors and pages.")
     seed: int = Field(0, ge=0, description="Seeds the starting factors and the sampling.")
 
@@ -84,14 +90,16 @@ class LMFSettings(settings.Settings):
 class _Sampled(FactorRecommender):
     """Page factors from one of implicit's models that learn from sampled negatives.
 
-    These have no way to place a new history, so queries are fitted by least squares, as for ALS.
+    implicit can't fold a new history into these, so queries are fitted by least squares, as for
+    ALS.
     """
 
     settings: BPRSettings | LMFSettings
     name: ClassVar[str]
 
     @abstractmethod
-    def implicit_class(self) -> Any: ...
+    def implicit_class(self) -> Any:
+        """The class of implicit that does the fitting."""
 
     def fit(self, visits: Visits) -> None:
         from implicit.recommender_base import ModelFitError
@@ -127,7 +135,10 @@ class _Sampled(FactorRecommender):
 
 
 class BPR(_Sampled):
-    """Bayesian personalised ranking, which learns to put visited pages above the others."""
+    """Bayesian personalised ranking, which learns to put visited pages above the others.
+
+    Maximises Σ log σ(x·y_visited − x·y_other) (Rendle and others, 2009).
+    """
 
     Settings = BPRSettings
     search: ClassVar = {
@@ -144,7 +155,10 @@ class BPR(_Sampled):
 
 
 class LMF(_Sampled):
-    """Logistic matrix factorisation, which learns the probability of a visit."""
+    """Logistic matrix factorisation, which learns the probability of a visit.
+
+    P(visit) = σ(x·y + biases) (Johnson, 2014).
+    """
 
     Settings = LMFSettings
     search: ClassVar = {

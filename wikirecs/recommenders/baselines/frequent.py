@@ -1,4 +1,4 @@
-"""Where the editor goes most."""
+"""The personal-frequency baseline."""
 
 import numpy as np
 
@@ -6,11 +6,17 @@ from wikirecs.data.batch import Batch
 from wikirecs.data.visits import Visits
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.filling import fill, most_popular
-from wikirecs.runtime.ragged import Ragged
+from wikirecs.runtime.ragged import Array, Ragged
 
 
 class Frequent(ArrayRecommender):
-    """History pages by number of visits, ties latest first; filled up from `popularity`."""
+    """History pages by number of visits, ties latest first; filled up from `popularity`.
+
+    Known as P-TopFreq, or GP-TopFreq with the filling (Li and others, 2023).
+    """
+
+    # Fitted state.
+    popular: Array  # int32 pages, most editors first
 
     def fit(self, visits: Visits) -> None:
         self.popular = most_popular(visits)

@@ -1,14 +1,20 @@
-"""The same list for everyone."""
+"""The most-popular baseline."""
 
 from wikirecs.data.batch import Batch
 from wikirecs.data.visits import Visits
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.filling import fill, most_popular
-from wikirecs.runtime.ragged import Ragged
+from wikirecs.runtime.ragged import Array, Ragged
 
 
 class Popularity(ArrayRecommender):
-    """Pages by number of distinct editors in the fit data."""
+    """Pages by number of distinct editors in the fit data.
+
+    Known as TopPop (Cremonesi, Koren and Turrin, 2010).
+    """
+
+    # Fitted state.
+    popular: Array  # int32 pages, most editors first
 
     def fit(self, visits: Visits) -> None:
         self.popular = most_popular(visits)

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 class ALSSettings(settings.Settings):
     """Alternating least squares on BM25 weights, with pages as the documents."""
 
-    factors: int = Field(200, ge=1, description="How many numbers describe a page or an editor.")
-    regularisation: float = Field(0.01, ge=1e-6, description="The penalty on large factors.")
+    factors: int = Field(200, ge=1, description="Number of latent factors.")
+    regularisation: float = Field(0.01, ge=1e-6, description="L2 regularisation of the factors.")
     iterations: int = Field(15, ge=1, description="Rounds of fitting editors and then pages.")
     k1: float = Field(100, ge=0, description="BM25's K1: higher lets repeated visits count more.")
     b: float = Field(0.25, ge=0, le=1, description="BM25's B: higher discounts busy pages more.")
@@ -29,7 +29,11 @@ class ALSSettings(settings.Settings):
 
 
 class ALS(FactorRecommender):
-    """Implicit-feedback ALS on BM25-weighted visit counts."""
+    """Implicit-feedback ALS on BM25-weighted visit counts.
+
+    Minimises Σ c (p − x·y)² + λ (‖X‖² + ‖Y‖²), where p is 1 for a visited page and c is its
+    confidence (Hu, Koren and Volinsky, 2008).
+    """
 
     Settings = ALSSettings
     settings: ALSSettings
@@ -40,6 +44,10 @@ class ALS(FactorRecommender):
         "b": [0.25, 0.75],
     }
     name = "als"
+
+    # Fitted state.
+    page_visits: Array  # float32, shape (n_pages,)
+    sizes: Array  # the numbers of visited pages and of visits
 
     def fit(self, visits: Visits) -> None:
         counts, n_pages = visits.counts(), visits.catalogue.n_pages
@@ -61,7 +69,7 @@ class ALS(FactorRecommender):
         return weights
 
     def train(self, confidence: "csr_matrix") -> Factors:
-        """By cost. Ours is twice as fast once most vectors are of pages with one or two editors."""
+        """Fit the factors. Our solver is the faster if most pages have two editors or fewer."""
         chosen, (editors, pages) = self.settings, confidence.shape
         sizes = confidence.getnnz(axis=0)
         if 2 * np.count_nonzero(sizes <= 2) <= editors + pages:
@@ -74,6 +82,7 @@ class ALS(FactorRecommender):
         )
 
     def train_with_implicit(self, confidence: "csr_matrix") -> Factors:
+        """Fit the factors with implicit's solver."""
         from implicit.cpu.als import AlternatingLeastSquares
 
         self._require(2 * sum(confidence.shape), confidence.nnz)

@@ -1,4 +1,4 @@
-"""Lists from page factors: a vector is fitted to each history, and the true top k are found."""
+"""Ranking by page factors: fold in each history, and find the exact top k by inner product."""
 
 from abc import abstractmethod
 from contextlib import AbstractContextManager
@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 from wikirecs.data.batch import Batch
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.factors import kernels
-from wikirecs.recommenders.factors.solver import ALL_STEPS, Factors, turn, whitener
+from wikirecs.recommenders.factors.solver import ALL_STEPS, Factors, transform, whitener
 from wikirecs.runtime.machine import in_chunks
 from wikirecs.runtime.ragged import Array, Ragged
 
@@ -27,7 +27,7 @@ def _thread_pools() -> Any:
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
-    """BLAS's own threads would fight ours, and make rounding depend on their number."""
+    """Limit BLAS to one thread. More would compete with ours, and change the rounding."""
     limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
     return limit
 
@@ -39,13 +39,21 @@ class FactorRecommender(ArrayRecommender):
     history that is newer than the fit counts, and so does an editor whom the fit never saw.
     """
 
+    # Fitted state.
+    table: Array  # float32 unit vectors, shape (rows, factors), which page vectors are sums of
+    pages: Array  # int32: the page of each column
+    column_of: Array  # int32, shape (n_pages + 1,)
+
     @abstractmethod
     def confidences(self, history: Ragged, visits: Array) -> Array:
-        """How much each known page of each history counts, against 1 for an unvisited page."""
+        """Each history page's confidence, against 1 for an unvisited page.
+
+        `visits` holds the visit counts. It and the result have the shape of `history.values`.
+        """
 
     def keep(self, factors: Factors, penalty: float, pages: Array, n_pages: int) -> None:
-        """Store the factors of `pages`, whitened, and indexed as `factor_kernels.top` needs."""
-        table = turn(factors.table, whitener(factors.gram, penalty))
+        """Store the factors of `pages`, whitened, and indexed as `kernels.top` needs."""
+        table = transform(factors.table, whitener(factors.gram, penalty))
         lengths = np.sqrt(np.einsum("rf,rf->r", table, table))
         self.table = np.divide(table, lengths[:, None], out=table, where=lengths[:, None] > 0)
         terms = factors.terms

@@ -1,4 +1,4 @@
-"""The hot loops of `factors` and `alternating`.
+"""The numba kernels of `base.py` and `solver.py`.
 
 A page's vector is a weighted sum of rows of a `table`: its **terms**. None of these kernels calls
 BLAS, so a result never depends on what else is computed with it.
@@ -34,7 +34,7 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
 
 
 @vector_kernel
-def _look_ahead(columns: Array, cell: int, terms: Sparse, table: Array) -> None:
+def _prefetch_ahead(columns: Array, cell: int, terms: Sparse, table: Array) -> None:
     """Fetch each link from page to terms to table rows early: memory is slower than the sums."""
     term_starts, term_rows, weights = terms
     if cell + 16 < len(columns):
@@ -62,7 +62,7 @@ def _add(out: Array, i: int, scale: Any, rows: Array, j: int) -> None:
 
 
 @vector_kernel
-def _pull(vectors: Array, used: int, gradients: Array, shifts: Array, x: Array, out: Array) -> None:
+def _matvec(vectors: Array, used: int, excess: Array, shifts: Array, x: Array, out: Array) -> None:
     """out = x + Σ (slope × v·x − shift) v. Four vectors at a time share the loads of x and out."""
     for f in range(len(x)):
         out[f] = x[f]
@@ -73,8 +73,8 @@ def _pull(vectors: Array, used: int, gradients: Array, shifts: Array, x: Array, 
             b += vectors[i + 1, f] * x[f]
             c += vectors[i + 2, f] * x[f]
             d += vectors[i + 3, f] * x[f]
-        a, b = gradients[i] * a - shifts[i], gradients[i + 1] * b - shifts[i + 1]
-        c, d = gradients[i + 2] * c - shifts[i + 2], gradients[i + 3] * d - shifts[i + 3]
+        a, b = excess[i] * a - shifts[i], excess[i + 1] * b - shifts[i + 1]
+        c, d = excess[i + 2] * c - shifts[i + 2], excess[i + 3] * d - shifts[i + 3]
         for f in range(len(x)):
             out[f] += (
                 a * vectors[i, f] + b * vectors[i + 1, f]
@@ -97,9 +97,9 @@ def solve(
     for row in range(start, stop):
         room = max(room, offsets[row + 1] - offsets[row] + 4)
     vectors = np.empty((room, table.shape[1]), np.float32)
-    gradients, shifts = np.empty(room, np.float32), np.empty(room, np.float32)
+    excess, shifts = np.empty(room, np.float32), np.empty(room, np.float32)
     state = np.empty((3, table.shape[1]), np.float32)
-    residual, direction, bent = 0, 1, 2
+    residual, direction, product = 0, 1, 2
     for row in range(start, stop):
         used, lone = 0, -1
         for cell in range(offsets[row], offsets[row + 1]):
@@ -107,22 +107,22 @@ def solve(
             single = end - first == 1
             # Pages that are multiples of one table row come together, and share a vector.
             if not (single and term_rows[first] == lone):
-                _look_ahead(columns, cell, terms, table)
+                _prefetch_ahead(columns, cell, terms, table)
                 lone, scale = (term_rows[first], np.float32(1)) if single else (-1, weights[first])
                 for f in range(table.shape[1]):
                     vectors[used, f] = scale * table[term_rows[first], f]
                 for term in range(first + 1, end):
                     _add(vectors, used, weights[term], table, term_rows[term])
-                gradients[used] = shifts[used] = 0
+                excess[used] = shifts[used] = 0
                 used += 1
             scale = weights[first] if single else np.float32(1)
-            gradients[used - 1] += (confidences[cell] - np.float32(1)) * scale * scale
+            excess[used - 1] += (confidences[cell] - np.float32(1)) * scale * scale
             shifts[used - 1] += confidences[cell] * scale
         while used % 4:
-            vectors[used] = gradients[used] = shifts[used] = 0
+            vectors[used] = excess[used] = shifts[used] = 0
             used += 1
 
-        _pull(vectors, used, gradients, shifts, out[row], state[residual])
+        _matvec(vectors, used, excess, shifts, out[row], state[residual])
         shifts[:used] = state[direction] = 0
         size = _dot(state, residual, state, residual)
         enough, previous = max(1e-12 * size, 1e-30), size
@@ -131,10 +131,10 @@ def solve(
                 break
             for f in range(table.shape[1]):
                 state[direction, f] = size / previous * state[direction, f] - state[residual, f]
-            _pull(vectors, used, gradients, shifts, state[direction], state[bent])
-            length = size / _dot(state, direction, state, bent)
+            _matvec(vectors, used, excess, shifts, state[direction], state[product])
+            length = size / _dot(state, direction, state, product)
             _add(out, row, length, state, direction)
-            _add(state, residual, length, state, bent)
+            _add(state, residual, length, state, product)
             previous, size = size, _dot(state, residual, state, residual)
 
 
@@ -181,7 +181,7 @@ def half_products(
         for cell in range(offsets[editor], offsets[editor + 1]):
             first = mine = term_starts[columns[cell]]
             if term_starts[columns[cell] + 1] > first + 1:
-                _look_ahead(columns, cell, terms, table)
+                _prefetch_ahead(columns, cell, terms, table)
             if term_rows[first] > editor:  # a crowded page, with a row of its own
                 break
             while term_rows[mine] != editor:
@@ -193,7 +193,7 @@ def half_products(
 
 
 @vector_kernel
-def _admit(scores: Array, listed: Array, score: float, page: int) -> None:
+def _insert(scores: Array, listed: Array, score: float, page: int) -> None:
     """Put a page in its place in a list, unless it is there already or falls off the end."""
     at = len(listed)
     while at and (scores[at - 1] < score or (scores[at - 1] == score and listed[at - 1] > page)):
@@ -205,17 +205,19 @@ def _admit(scores: Array, listed: Array, score: float, page: int) -> None:
 
 
 @vector_kernel
-def _hopeful(near: Array, farthest: Array, low: Any, high: Any, bar: Any, out: Array) -> int:
-    """List the rows with an absolute cosine from `low` to `high` whose pages could reach `bar`."""
+def _candidate_rows(
+    near: Array, farthest: Array, low: Any, high: Any, threshold: Any, out: Array
+) -> int:
+    """List rows with an absolute cosine in [low, high) whose pages could reach `threshold`."""
     count = 0
     for start in range(0, len(near), 32):
         block, reach = near[start : start + 32], farthest[start : start + 32]
         hits = np.uint32(0)
         for i in range(len(block)):
-            hits |= np.uint32((abs(block[i]) >= low) & (abs(block[i]) * reach[i] >= bar))
+            hits |= np.uint32((abs(block[i]) >= low) & (abs(block[i]) * reach[i] >= threshold))
         for i in range(len(block) if hits else 0):
             out[count] = start + i
-            count += (low <= abs(block[i]) < high) & (abs(block[i]) * reach[i] >= bar)
+            count += (low <= abs(block[i]) < high) & (abs(block[i]) * reach[i] >= threshold)
     return count
 
 
@@ -245,7 +247,7 @@ def top(
     for reach in farthest:
         margin = max(margin, reach * np.float32(1.2e-7 * (table.shape[1] + 16)))
     bans = np.zeros(len(pages) + 1, np.uint8)
-    hopeful = np.empty(len(table) + 1, np.uint32)
+    candidates = np.empty(len(table) + 1, np.uint32)
     for query in range(len(queries)):
         if not _dot(queries, query, queries, query):
             continue
@@ -253,13 +255,15 @@ def top(
             ends, excluded = exclusions[variant]
             for cell in range(ends[query], ends[query + 1]):
                 bans[excluded[cell]] |= 1 << variant
-        best, near, bar = scores[query], cosines[query], -np.inf
-        # The rows closest to the query go first, to raise the bar early.
+        best, near, threshold = scores[query], cosines[query], -np.inf
+        # The rows closest to the query go first, to raise the threshold early.
         for low, high in ((np.float32(0.3), np.float32(2)), (np.float32(0), np.float32(0.3))):
-            count = _hopeful(near, farthest, low, high, np.float32(bar - margin), hopeful)
-            for row in hopeful[:count]:
+            count = _candidate_rows(
+                near, farthest, low, high, np.float32(threshold - margin), candidates
+            )
+            for row in candidates[:count]:
                 for cell in range(index_starts[row], index_starts[row + 1]):
-                    if abs(near[row]) * reaches[cell] < bar - margin:
+                    if abs(near[row]) * reaches[cell] < threshold - margin:
                         break
                     if cell + 8 < len(columns):
                         _prefetch(term_starts, columns[cell + 8])
@@ -277,8 +281,8 @@ def top(
                             for term in range(first, end):
                                 cosine = _dot(queries, query, table, term_rows[term])
                                 score += weights[term] * cosine
-                        _admit(best[variant], lists[query, variant], score, pages[column])
-                        bar = min(best[0, -1], best[1, -1])
+                        _insert(best[variant], lists[query, variant], score, pages[column])
+                        threshold = min(best[0, -1], best[1, -1])
         for ends, excluded in exclusions:
             for cell in range(ends[query], ends[query + 1]):
                 bans[excluded[cell]] = 0

@@ -27,12 +27,12 @@ MOST_BLENDED = 8
 # Conjugate-gradient steps for each editor in a round, and the limit for a full solve.
 _EDITOR_STEPS, ALL_STEPS = 2, 200
 # Editors move this many times as far as the step found. Below 2 the loss still falls, and sooner.
-_STRIDE = 1.7
+_OVER_RELAXATION = 1.7
 _BLOCK = 1024
 
 
 class Factors(NamedTuple):
-    """Column `columns[i]` of the confidences has the vector `terms[i] @ table`."""
+    """Fitted factors. Column `columns[i]` of the confidences has the vector `terms[i] @ table`."""
 
     editors: Array
     columns: Array
@@ -43,7 +43,7 @@ class Factors(NamedTuple):
 
     @staticmethod
     def of(editors: Array, pages: Array) -> "Factors":
-        """From a vector for each page."""
+        """Build from dense factors: float32, shapes (editors, factors) and (pages, factors)."""
         from scipy.sparse import identity
 
         terms = identity(len(pages), np.float32, "csr")
@@ -64,7 +64,9 @@ def train(
             problem.editor_step(editors, to_plain, gram)
             to_plain, gram = problem.page_step(editors)
             advance(1)
-    return Factors(editors, problem.columns, problem.terms, turn(problem.table, to_plain), gram)
+    return Factors(
+        editors, problem.columns, problem.terms, transform(problem.table, to_plain), gram
+    )
 
 
 class _Problem:
@@ -94,10 +96,10 @@ class _Problem:
         self.penalty = penalty
 
     def page_step(self, editors: Array) -> tuple[Array, Array]:
-        """Solve for every page. Return the turn from the table to plain factors, and YᵀY."""
+        """Solve for every page. Return the transform from the table to plain factors, and YᵀY."""
         whiten = whitener(gram_of(editors), self.penalty)
         table, terms = self.table, parts(self.terms)
-        white, own = turn(editors, whiten, table[: len(editors)]), table[len(editors) :]
+        white, own = transform(editors, whiten, table[: len(editors)]), table[len(editors) :]
         squares = np.einsum("ef,ef->e", white, white)
         blend = partial(kernels.blend, parts(self.blended), table, squares, terms[2])
         in_chunks(blend, self.blended.shape[0], 1 << 15)
@@ -118,16 +120,17 @@ class _Problem:
         # Trading scale between the sides changes no score. This trade makes the penalty least.
         trade = ((np.trace(gram) + 1e-20) / (float(np.vdot(editors, editors)) + 1e-20)) ** 0.25
         whiten, terms = whitener(gram / trade**2, self.penalty), parts(self.terms)
-        table = turn(self.table, to_plain @ whiten / trade)
-        before = turn(editors, np.linalg.inv(whiten).T * trade).copy()
+        table = transform(self.table, to_plain @ whiten / trade)
+        before = transform(editors, np.linalg.inv(whiten).T * trade).copy()
         solve = partial(kernels.solve, self.by_editor, terms, table, _EDITOR_STEPS, editors)
         in_chunks(solve, len(editors), 256)
-        before *= (1 - _STRIDE) / _STRIDE
+        before *= (1 - _OVER_RELAXATION) / _OVER_RELAXATION
         editors += before
-        turn(editors, whiten.T * _STRIDE)
+        transform(editors, whiten.T * _OVER_RELAXATION)
 
 
 def parts(matrix: "csr_matrix") -> kernels.Sparse:
+    """The three arrays of a CSR matrix, as kernels take them."""
     return matrix.indptr, matrix.indices, matrix.data
 
 
@@ -153,7 +156,7 @@ def whitener(gram: Array, penalty: float) -> Array:
     return whiten
 
 
-def turn(vectors: Array, matrix: Array, out: Array | None = None) -> Array:
+def transform(vectors: Array, matrix: Array, out: Array | None = None) -> Array:
     """`vectors @ matrix`, by default in place."""
     matrix, result = matrix.astype(np.float32), vectors if out is None else out
     in_chunks(

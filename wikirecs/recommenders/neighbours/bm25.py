@@ -18,7 +18,11 @@ class BM25Settings(ItemItemSettings):
 
 
 class BM25(ItemItem):
-    """Item-item BM25 on visit counts, as implicit defines it."""
+    """Item-item BM25 on visit counts, as implicit defines it.
+
+    weight(e, p) = idf(e) · n (k1 + 1) / (n + k1 (1 − b + b · visits(p) / mean visits)), where n is
+    editor e's visits to page p (Robertson and Zaragoza, 2009).
+    """
 
     Settings = BM25Settings
     settings: BM25Settings

@@ -1,4 +1,4 @@
-"""Item-item recommenders as implicit defines them: a weighting, then the nearest pages."""
+"""Item-item k-nearest-neighbour models, as implicit defines them."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -25,7 +25,11 @@ class ItemItemSettings(settings.Settings):
 
 
 class ItemItem(NeighbourRecommender):
-    """Item-item similarity by the products of raw visit counts."""
+    """Item-item similarity by the products of raw visit counts.
+
+    similarity(p, q) = Σ weight(e, p) · weight(e, q), over editors e, kept for each page's nearest
+    neighbours (Deshpande and Karypis, 2004). Subclasses override `weigh`.
+    """
 
     Settings = ItemItemSettings
     settings: ItemItemSettings
@@ -33,7 +37,7 @@ class ItemItem(NeighbourRecommender):
     name = "item_item"
 
     def weigh(self, counts: "csr_matrix") -> Any:
-        """A sparse matrix of weights, editors × pages as the counts are."""
+        """Turn visit counts into weights. Both are sparse, of shape (editors, pages)."""
         return counts
 
     def fit(self, visits: Visits) -> None:
@@ -45,13 +49,14 @@ class ItemItem(NeighbourRecommender):
         self.keep(self.nearest(weights).renumbered(counts.pages, visits.catalogue.n_pages))
 
     def nearest(self, weights: "csr_matrix") -> Neighbours:
-        """By cost. Ours is twice as fast once most pages have one or two editors."""
+        """Find the neighbours. Our search is the faster if most pages have two editors or fewer."""
         if 2 * np.count_nonzero(weights.getnnz(axis=0) <= 2) <= weights.shape[1]:
             return self.nearest_with_implicit(weights)
         count, setting = self.settings.neighbours, f"model.{self.name}.neighbours"
         return similarity.search(weights, weights, count, setting)
 
     def nearest_with_implicit(self, weights: "csr_matrix") -> Neighbours:
+        """Find the neighbours with implicit's `all_pairs_knn`."""
         from implicit.nearest_neighbours import all_pairs_knn
 
         pages = weights.shape[1]

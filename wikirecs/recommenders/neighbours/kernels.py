@@ -1,4 +1,4 @@
-"""The hot loops of `neighbours`.
+"""The numba kernels of `similarity.py`.
 
 A positive float32 score and a page are packed in one integer **key**. Keys sort as lists do: the
 higher score wins, and then the lower page.
@@ -17,12 +17,14 @@ _LOW = (1 << 31) - 1
 
 
 def pack(scores: Array, pages: Array) -> Array:
+    """Pack float32 scores and int32 pages into int64 keys, all of one shape."""
     keys: Array = scores.view(np.int32).astype(np.int64) << 32 | _LOW - pages
     return keys
 
 
 def unpack(keys: Array) -> tuple[Array, Array]:
-    """
+    """The float32 scores and int32 pages of keys.
+
     >>> unpack(np.sort(pack(np.float32([2, 3, 2]), np.int32([5, 9, 4])))[::-1])
     (array([3., 2., 2.], dtype=float32), array([9, 4, 5], dtype=int32))
     """

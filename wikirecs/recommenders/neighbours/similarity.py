@@ -1,4 +1,4 @@
-"""Each page's most similar pages, and the lists that they give.
+"""Top-k neighbour search, its compact storage, and ranking from it.
 
 The similarity of page q to page p is the sum, over editors e, of source[e, p] × target[e, q], for
 any positive weights. A query's score for q sums that over the pages of its history.
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 
 class Neighbours(NamedTuple):
-    """Page p's neighbours are the sum of the runs from `offsets[p]` to `offsets[p + 1]`.
+    """A compressed sparse page-by-page similarity matrix.
+
+    Page p's neighbours are the sum of the runs from `offsets[p]` to `offsets[p + 1]`.
 
     A run is `lengths` of the `slots` from `starts` on, with their `values` times its `scales`.
     Most runs are the top of one editor's list, which is stored once for all of their pages.
@@ -37,7 +39,7 @@ class Neighbours(NamedTuple):
 
     @staticmethod
     def of(similarity: "csr_matrix") -> "Neighbours":
-        """From a row of neighbours for each page."""
+        """Build from a sparse similarity matrix of shape (pages, pages)."""
         size = similarity.shape[0]
         return Neighbours(
             np.arange(size + 1),
@@ -50,13 +52,13 @@ class Neighbours(NamedTuple):
         )
 
     def renumbered(self, pages: Array, n_pages: int) -> "Neighbours":
-        """With page `j` as `pages[j]`, which ascend, in a catalogue of `n_pages`."""
+        """A copy in which page `j` is `pages[j]` (ascending), of `n_pages` in all."""
         runs = np.zeros(n_pages + 1, np.int64)
         runs[pages + 1] = np.diff(self.offsets)
         return self._replace(offsets=runs.cumsum(), pages=pages[self.pages])
 
     def rows(self, pages: Array) -> "csr_matrix":
-        """The neighbours of each of `pages`, written out."""
+        """The similarity matrix's rows for `pages`: float32, shape (len(pages), all pages)."""
         from scipy.sparse import csr_matrix
 
         runs = Ragged.spans(self.offsets[pages], self.offsets[pages + 1])
@@ -67,7 +69,10 @@ class Neighbours(NamedTuple):
         return csr_matrix((values, places), (len(pages), len(self.offsets) - 1))
 
     def rank(self, history: Ragged, weights: Array, k: int, *excluded: Ragged) -> list[Ragged]:
-        """For one or two `excluded`, the best k other pages for each row of weighted `history`."""
+        """The top k pages for each weighted history, once for each of one or two `excluded`.
+
+        `weights` has the shape of `history.values`.
+        """
         size = len(self.offsets) - 1
         keys = np.zeros((len(history), len(excluded), max(1, min(k, size))), np.int64)
         # Kernels check no bounds, and a later catalogue can have more pages.
@@ -91,14 +96,16 @@ class NeighbourRecommender(ArrayRecommender):
     """Scores pages as neighbours of the history's pages. A subclass's `fit` calls `keep`."""
 
     def keep(self, neighbours: Neighbours) -> None:
+        """Store the neighbours as array attributes, which `save` writes."""
         vars(self).update(neighbours._asdict())
 
     @property
     def neighbours(self) -> Neighbours:
+        """The fitted neighbours."""
         return Neighbours(*(getattr(self, name) for name in Neighbours._fields))
 
     def weigh_history(self, batch: Batch) -> Array:
-        """How much each of `batch.seen.pages` counts."""
+        """Each history page's weight, in the shape of `batch.seen.pages.values`."""
         return batch.seen.visits
 
     def recommend(self, batch: Batch) -> Ragged:

@@ -1,4 +1,4 @@
-"""A walk from the history's pages, through their editors, to those editors' other pages."""
+"""RP3beta: a three-step random walk from the history's pages, through their editors."""
 
 from typing import ClassVar
 
@@ -13,10 +13,12 @@ from wikirecs.runtime.ragged import Array
 
 
 class WalkSettings(settings.Settings):
+    """The `[model.walk]` settings."""
+
     neighbours: int = Field(100, ge=1, description="Similar pages kept for each page.")
     alpha: float = Field(1, ge=0, le=2, description="The power of each step's probability.")
     beta: float = Field(0.3, ge=0, le=2, description="How much busy pages are discounted.")
-    fading: float = Field(1, ge=0, le=4, description="How much less earlier history pages count.")
+    fading: float = Field(1, ge=0, le=4, description="Recency decay exponent of history pages.")
 
 
 class Walk(NeighbourRecommender):

@@ -1,4 +1,4 @@
-"""Learning the trees."""
+"""Training the ranker's gradient-boosted trees with LightGBM."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from wikirecs.recommenders.ranker.training_set import TrainingSet
 from wikirecs.recommenders.ranker.trees import DEPTH, Trees
 from wikirecs.runtime.ragged import Array, Ragged
 
-# With fewer lessons than this, trees would learn only noise.
-_FEWEST = 100
+# With fewer training queries than this, trees would learn only noise.
+_MIN_QUERIES = 100
 _PARAMETERS = {
     "max_depth": DEPTH,
     "num_leaves": 16,
@@ -30,11 +30,11 @@ _PARAMETERS = {
 
 
 def boost(training: TrainingSet, trees: int, learning_rate: float, seed: int) -> Trees:
-    """Minimise the cross-entropy of a softmax over each query's candidates.
+    """Fit trees that minimise the cross-entropy of a softmax over each query's candidates.
 
     That makes scores log-odds, which seen and new pages can be compared by.
     """
-    if len(training.sizes) < _FEWEST:
+    if len(training.sizes) < _MIN_QUERIES:
         return Trees.of([])
     import lightgbm
 

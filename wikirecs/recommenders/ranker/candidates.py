@@ -1,4 +1,4 @@
-"""Each query's candidate pages, and their features.
+"""Candidate generation and features for the ranker.
 
 All is read from the history and the as-of view. So one function serves learning and ranking, and
 a query from the fit period gets just the features that it would have had at the time.
@@ -21,7 +21,7 @@ from wikirecs.runtime.ragged import Array, Ragged
 
 
 class Candidates(NamedTuple):
-    """The arrays line up with `pages.values`."""
+    """Each query's candidate pages. Flat arrays have the shape of `pages.values`."""
 
     pages: Ragged
     is_new: Array
@@ -29,20 +29,24 @@ class Candidates(NamedTuple):
 
     @property
     def table(self) -> Array:
-        """Features × candidates."""
+        """The feature matrix: float32, shape (features, candidates)."""
         return np.array(list(self.features.values()), np.float32)
 
     @property
     def prior(self) -> Array:
-        """Rough log-odds for the trees to correct. With little data, they are all there is."""
+        """Heuristic log-odds, which the trees correct: float64, shape (candidates,).
+
+        With too little data to train on, these are the scores.
+        """
         of = self.features
-        hints = of["title_lately"] + of["walk"] + of["transitions"] + of["trend"] / 100
-        habit = (of["by_hours"] + of["by_steps"]) / 2
-        prior: Array = np.log(np.where(self.is_new, 1e-4 + hints / 100, habit))
+        evidence = of["title_lately"] + of["walk"] + of["transitions"] + of["trend"] / 100
+        repeat = (of["by_hours"] + of["by_steps"]) / 2
+        prior: Array = np.log(np.where(self.is_new, 1e-4 + evidence / 100, repeat))
         return prior
 
 
 def make_candidates(batch: Batch) -> Candidates:
+    """Gather each query's candidates from every signal, and compute their features."""
     seen, history_features = batch.seen.pages, HistoryFeatures(batch)
     own, starts = history_features.of_pages(), latest_pages(batch, 100, 1)
     titles = _Titles(batch, starts)
@@ -63,9 +67,9 @@ def make_candidates(batch: Batch) -> Candidates:
     pages = pages.keep(~pages.repeats() & ~batch.excluded.holds(pages))
     place = seen.find(pages)
 
-    crowds = np.log(batch.view.count(starts.keys, arrivals=True).clip(1))
+    popularity = np.log(batch.view.count(starts.keys, arrivals=True).clip(1))
     of_queries = history_features.of_queries() | {
-        "crowds": totals(starts.keys, crowds) / (starts.keys.lengths + 1),
+        "popularity": totals(starts.keys, popularity) / (starts.keys.lengths + 1),
         "coherence": titles.coherence(),
     }
     features = {name: np.append(values, -1)[place] for name, values in own.items()}
@@ -76,7 +80,7 @@ def make_candidates(batch: Batch) -> Candidates:
 
 
 class _Titles:
-    """The titles of the history's latest pages, which weigh `starts.values`."""
+    """Title features, from the history's latest pages and their weights in `starts`."""
 
     def __init__(self, batch: Batch, starts: Sums) -> None:
         self.batch, self.starts = batch, starts
@@ -88,7 +92,7 @@ class _Titles:
         self.uses = Sums.of(vectors.words, np.ones(len(vectors.weights)))
 
     def coherence(self) -> Array:
-        """How far each history's titles share words, and so may foretell the next."""
+        """How much each history's titles share words: float64, shape (queries,)."""
         vectors, starts = self.vectors, self.starts
         shared = vectors.total((self.uses.at(vectors.words) > 1) * vectors.weights**2)
         whole = totals(starts.keys, starts.values) + 0.5
@@ -112,7 +116,7 @@ class _Titles:
 
 
 def _walk(batch: Batch, starts: Sums) -> Sums:
-    """The latest pages of the other editors who came to `starts` last."""
+    """Score the latest pages of the editors who most recently arrived at `starts`."""
     found = batch.view.visits_to(starts.keys, 8, arrivals=True)
     shares = starts.values / batch.view.count(starts.keys, arrivals=True).clip(1)
     editors = Sums.of(found.pages.like(found.editors), shares[found.sources])
@@ -123,7 +127,7 @@ def _walk(batch: Batch, starts: Sums) -> Sums:
 
 
 def _activity(batch: Batch, pages: Ragged, own_age: Array) -> Features:
-    """What everyone has been doing on each page, which the editor left `own_age` hours ago."""
+    """Features of everyone's recent visits. `own_age` is hours since the editor's own last."""
     view, now = batch.view, batch.moments
     last, quiet = view.visits_to(pages, 3), np.full(len(pages.values), 1e6)
     age = (now[last.pages.owners] - last.times) / HOUR

@@ -9,8 +9,8 @@ from wikirecs.runtime.ragged import Array
 
 Features = dict[str, Array]
 
-# A longer pause than this ends a sitting.
-_PAUSE = 1.0
+# A longer pause than this ends a session.
+_SESSION_GAP = 1.0
 # Stands for the pause before an editor's first visit.
 _FOREVER = 1e6
 # Keeps ratios of times finite.
@@ -18,7 +18,7 @@ _INSTANT = 0.01
 
 
 class HistoryFeatures:
-    """Its arrays have a value for each visit of a batch's histories, unless they say otherwise."""
+    """Computes history features. Its arrays have the shape of `batch.history.values`."""
 
     def __init__(self, batch: Batch) -> None:
         self.history, self.seen = batch.history, batch.seen
@@ -35,7 +35,7 @@ class HistoryFeatures:
         self.pause_after = self.age - np.where(self.steps > 1, np.roll(self.age, -1), 0)
         # From 0 to 1: how like the present pause the one before the visit was.
         ratio = (self.pause_before + _INSTANT) / (self.age[self.current] + _INSTANT)
-        self.like_idle = np.exp(-(np.log(ratio) ** 2) / 2)
+        self.pause_similarity = np.exp(-(np.log(ratio) ** 2) / 2)
 
         by_page, bounds = np.argsort(self.page, kind="stable"), np.cumsum(self.seen.visits)
         # Each page's first and last visit.
@@ -46,10 +46,10 @@ class HistoryFeatures:
         self.stride[self.first] = 0
 
     def of_queries(self) -> Features:
-        """The editor's state at the moment, and their ways."""
+        """Features of the editor's state and repeat rates, each of shape (queries,)."""
         history, stride, is_current = self.history, self.stride, self.steps == 1
         lately = totals(history, 1 / self.steps) + 0.5
-        alike = self.like_idle * self.steps**-0.3
+        alike = self.pause_similarity * self.steps**-0.3
         moves = history.like(self.steps).keep(stride != 1).tail(1)
         return {
             "run": totals(moves, moves.values),
@@ -57,7 +57,7 @@ class HistoryFeatures:
             / (totals(history, alike) + 0.5),
             "idle": totals(history, is_current * self.age),
             "last_pause": totals(history, is_current * self.pause_before),
-            "sitting": totals(history, self.age < _PAUSE),
+            "session": totals(history, self.age < _SESSION_GAP),
             "history": history.lengths,
             "stride": totals(history, is_current * stride),
             "returns": totals(history, stride > 0) / (history.lengths + 1),
@@ -67,15 +67,15 @@ class HistoryFeatures:
         }
 
     def of_pages(self) -> Features:
-        """For each of `batch.seen.pages`."""
+        """Features of each history page, in the shape of `batch.seen.pages.values`."""
         return self._frequency() | self._timing() | self._sequence()
 
     def _frequency(self) -> Features:
-        """How often it was visited, under several ways of forgetting."""
+        """Visit counts, under several kinds of decay."""
         visits, steps = self.seen.visits, self.steps
         by_hours = (1 + self.age) ** -0.5
         # A visit is timed at its first edit, so the pause after it shows how long the work took.
-        work = np.log1p(60 * np.minimum(self.pause_after, _PAUSE / 2))
+        work = np.log1p(60 * np.minimum(self.pause_after, _SESSION_GAP / 2))
         return {
             "recency": self.seen.pages.positions + 1,
             "visits": visits,
@@ -92,13 +92,13 @@ class HistoryFeatures:
         }
 
     def _timing(self) -> Features:
-        """Whether this is the kind of moment at which the editor goes back to it."""
+        """Time since the page's visits, against the editor's pauses and sessions."""
         age, last, weight = self.age, self.last, self.weight
-        idle, opens = age[self.current], self.pause_before > _PAUSE
-        sitting = np.cumsum(opens)
-        sittings_ago = sitting[self.current] - sitting + (idle > _PAUSE)
+        idle, opens = age[self.current], self.pause_before > _SESSION_GAP
+        session = np.cumsum(opens)
+        sessions_ago = session[self.current] - session + (idle > _SESSION_GAP)
         previous = np.arange(len(age)) - self.stride
-        first_in_sitting = (sitting != sitting[previous]) | (self.stride == 0)
+        first_in_session = (session != session[previous]) | (self.stride == 0)
         usual_wait = (age[self.first] - age[last]) / np.maximum(self.seen.visits - 1, 1)
         return {
             "age": age[last],
@@ -107,14 +107,14 @@ class HistoryFeatures:
             "overdue": (age[last] + _INSTANT) / (usual_wait + _INSTANT),
             "pause_before": self.pause_before[last],
             "pause_after": self.pause_after[last],
-            "sittings_ago": sittings_ago[last],
-            "by_sittings": self._total(first_in_sitting * _power(0.7, sittings_ago)),
-            "opens_sittings": self._share(opens * weight),
-            "after_like_pauses": self._share(self.like_idle * weight),
+            "sessions_ago": sessions_ago[last],
+            "by_sessions": self._total(first_in_session * _power(0.7, sessions_ago)),
+            "opens_sessions": self._share(opens * weight),
+            "after_like_pauses": self._share(self.pause_similarity * weight),
         }
 
     def _sequence(self) -> Features:
-        """Whether it tends to come next."""
+        """How often the page followed or preceded the current one."""
         cells, weight = np.arange(len(self.page)), self.weight
         at_current = self.page == self.page[self.current]
         # Steps since the history was last on its current page, or 0.

@@ -1,4 +1,4 @@
-"""Discovery and resurfacing in one list."""
+"""The two-stage ranker, which puts discovery and resurfacing in one list."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -23,7 +23,7 @@ from wikirecs.recommenders.ranker.trees import Trees
 from wikirecs.recommenders.signals.base import Sums, in_parts
 from wikirecs.recommenders.signals.words import words_of
 from wikirecs.runtime.clock import to_time
-from wikirecs.runtime.ragged import Ragged
+from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.splits.settings import Moment
 
 # The values of `discovery` at which `recommend_balances` makes lists.
@@ -31,6 +31,8 @@ BALANCES = (-4.0, -2.0, 0.0, 2.0, 4.0, 6.0, 8.0)
 
 
 class RankerSettings(settings.Settings):
+    """The `[model.ranker]` settings."""
+
     discovery: float = Field(
         0, ge=-20, le=20,
         description="Added to the log-odds of pages that are new to the editor. Above 0 favours "
@@ -42,14 +44,18 @@ class RankerSettings(settings.Settings):
     learn_before: Moment = Field(
         "", description="Learn only from visits before this moment. Empty means all the fit data."
     )
-    queries: int = Field(16_000, ge=1, description="At most about this many visits to learn from.")
+    queries: int = Field(16_000, ge=1, description="Approximate cap on training queries.")
     trees: int = Field(200, ge=1, le=10_000, description="Rounds of boosting.")
-    learning_rate: float = Field(0.1, gt=0, le=1, description="How far each round moves.")
+    learning_rate: float = Field(0.1, gt=0, le=1, description="Shrinkage of each tree.")
     seed: int = Field(0, ge=0, description="Seeds the sampling of visits, pages and features.")
 
 
 class Ranker(ArrayRecommender):
-    """Candidates from the history, titles, co-editors and trends, ordered by boosted trees."""
+    """Candidates from the history, titles, co-editors and trends, ordered by boosted trees.
+
+    The trees are LightGBM's (Ke and others, 2017), trained with the top-one softmax loss of ListNet
+    (Cao and others, 2007). docs/ranker.md gives the method.
+    """
 
     Settings = RankerSettings
     settings: RankerSettings
@@ -61,6 +67,12 @@ class Ranker(ArrayRecommender):
 
     _own_timeline: Timeline | None = None
     _last_scored: tuple[Batch, Sums] | None = None
+
+    # Fitted state.
+    popular: Array  # int32 pages, most editors first
+    features: Array  # These three are the fields of `Trees`.
+    thresholds: Array
+    leaves: Array
 
     def fit(self, visits: Visits) -> None:
         chosen, self._own_timeline, self._last_scored = self.settings, None, None

@@ -1,4 +1,4 @@
-"""Replaying the fit period as queries, to learn from."""
+"""The ranker's training set: visits of the fit period, replayed as queries."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,25 +15,25 @@ from wikirecs.runtime.machine import in_chunks
 from wikirecs.runtime.progress import track
 from wikirecs.runtime.ragged import Array
 
-# About how many new pages stay as rivals of a target that is a return, and of one that is new.
-_RIVALS_OF_RETURNS, _RIVALS_OF_NEW = 8, 40
-# Without the as-of view, lessons see everyone else only up to the last of this many cuts.
+# About how many new pages are sampled as negatives for a return, and for a new target.
+_NEGATIVES_OF_RETURNS, _NEGATIVES_OF_NEW = 8, 40
+# Without the as-of view, a training query sees others only up to the last of this many cuts.
 _CUTS = 8
 
 
 class TrainingSet(NamedTuple):
-    """Queries whose target is among their candidates, which follow each other query by query."""
+    """Training queries whose target is among their candidates, stored query by query."""
 
-    sizes: Array
-    weights: Array
-    table: Array  # features × candidates
-    is_target: Array
+    sizes: Array  # int64 numbers of candidates, shape (queries,)
+    weights: Array  # float64, shape (queries,)
+    table: Array  # float32, shape (features, candidates)
+    is_target: Array  # bool, shape (candidates,)
     # What to add to the trees' scores: the prior, and more where a page stands for several.
     offsets: Array
 
 
 def make_training_set(visits: Visits, queries: int, as_of: bool, seed: int) -> TrainingSet:
-    """Ask about a sample of the visits, each as things stood at its moment."""
+    """Sample about `queries` visits, and compute their features as of their moments."""
     timeline, horizons = Timeline(visits), visits.time
     if not as_of:
         cuts = timeline.times[np.arange(_CUTS) * len(visits) // _CUTS]
@@ -50,17 +50,17 @@ def make_training_set(visits: Visits, queries: int, as_of: bool, seed: int) -> T
         found = make_candidates(replace(batch, view=AsOfView(timeline, horizons[at])))
         pages, query = found.pages, found.pages.owners
         is_target = pages.values == visits.page[at][query]
-        is_taught = np.bincount(query[is_target], minlength=len(at)) > 0
-        # Most new pages are hopeless, so a random few stand for the rest.
-        rivals = np.where(visits.is_return[at], _RIVALS_OF_RETURNS, _RIVALS_OF_NEW)
-        rate = (rivals / pages.keep(found.is_new).lengths.clip(1)).clip(max=1)
+        has_target = np.bincount(query[is_target], minlength=len(at)) > 0
+        # New pages are many and rarely the target, so they are subsampled.
+        negatives = np.where(visits.is_return[at], _NEGATIVES_OF_RETURNS, _NEGATIVES_OF_NEW)
+        rate = (negatives / pages.keep(found.is_new).lengths.clip(1)).clip(max=1)
         chance = np.where(found.is_new, rate[query], 1)
-        lots = np.random.default_rng([seed, start]).random(len(query))
-        kept = is_taught[query] & (is_target | (lots < chance))
+        draws = np.random.default_rng([seed, start]).random(len(query))
+        kept = has_target[query] & (is_target | (draws < chance))
         advance(len(at))
         return TrainingSet(
-            pages.keep(kept).lengths[is_taught],
-            weights[start:stop][is_taught],
+            pages.keep(kept).lengths[has_target],
+            weights[start:stop][has_target],
             found.table[:, kept],
             is_target[kept],
             (found.prior - np.log(chance))[kept],
@@ -74,7 +74,7 @@ def make_training_set(visits: Visits, queries: int, as_of: bool, seed: int) -> T
 def _sample(
     visits: Visits, horizons: Array, queries: int, random: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Visits that could have been foretold, in time order, and their weights.
+    """Sample training queries whose target was known at their moment. Returns rows and weights.
 
     An editor with n visits weighs √n: between an average over editors and one over queries. Late
     visits weigh more than early ones, when little was yet known of anyone.

@@ -35,7 +35,7 @@ class Trees(NamedTuple):
         return trees
 
     def predict(self, table: Array) -> Array:
-        """The sum of the trees for each column of a float32 table of features × cases."""
+        """Sum the trees for a float32 table of shape (features, cases): float64, (cases,)."""
         sums = np.zeros(table.shape[1])
         _add_trees(table, self.features, self.thresholds, self.leaves, sums)
         return sums

@@ -1,4 +1,4 @@
-"""What models of ratings share."""
+"""The base class of rating predictors."""
 
 from abc import abstractmethod
 
@@ -17,13 +17,20 @@ class RatingRecommender(ArrayRecommender):
     Subclasses number the pages of the fit from 0, and give any other page the next number.
     """
 
-    @abstractmethod
-    def learn(self, rows: Ragged, ratings: Array) -> None:
-        """Fit on each editor's distinct pages, with their latest ratings."""
+    # Fitted state.
+    pages: Array  # int32, ascending: the rated pages
+    scale: Array  # float64: the lowest, the mean and the highest rating
 
     @abstractmethod
-    def guess(self, rated: Array, ratings: Array) -> Array:
-        """For an editor who has `rated` some pages: a rating of each page, and of any other."""
+    def learn(self, rows: Ragged, ratings: Array) -> None:
+        """Fit on each editor's distinct pages, and their latest `ratings`: float64, (pairs,)."""
+
+    @abstractmethod
+    def estimate(self, rated: Array, ratings: Array) -> Array:
+        """Predict one editor's rating of every page: float64, shape (pages + 1,).
+
+        `rated` and `ratings` are their history. The last entry is for any page that the fit lacks.
+        """
 
     def fit(self, visits: Visits) -> None:
         if visits.rating is None:
@@ -40,29 +47,31 @@ class RatingRecommender(ArrayRecommender):
 
     @property
     def mean(self) -> float:
+        """The mean rating of the fit data."""
         return float(self.scale[1])
 
     def predict(self, batch: Batch, pages: Ragged) -> Array:
-        guesses = (self._guesses(batch, i)[self._columns(row)] for i, row in enumerate(pages))
-        return np.concatenate(list(guesses)).clip(self.scale[0], self.scale[2])
+        """Predicted ratings, clipped to the scale: float64, in the shape of `pages.values`."""
+        estimates = (self._estimates(batch, i)[self._columns(row)] for i, row in enumerate(pages))
+        return np.concatenate(list(estimates)).clip(self.scale[0], self.scale[2])
 
     def recommend(self, batch: Batch) -> Ragged:
         def best(query: int) -> Array:
-            guesses = self._guesses(batch, query)[:-1]
-            count = min(batch.k + len(batch.excluded[query]), len(guesses))
-            good = np.flatnonzero(guesses >= np.partition(guesses, -count)[-count])
-            return self.pages[good[np.argsort(-guesses[good], kind="stable")[:count]]]
+            estimates = self._estimates(batch, query)[:-1]
+            count = min(batch.k + len(batch.excluded[query]), len(estimates))
+            good = np.flatnonzero(estimates >= np.partition(estimates, -count)[-count])
+            return self.pages[good[np.argsort(-estimates[good], kind="stable")[:count]]]
 
         return batch.first(map(best, range(len(batch))))
 
-    def _guesses(self, batch: Batch, query: int) -> Array:
+    def _estimates(self, batch: Batch, query: int) -> Array:
         history = batch.history[query][::-1]
         pages, latest = np.unique(history, return_index=True)
         # A history read from a wiki has no ratings.
         ratings = (
             batch.ratings[query][::-1][latest] if batch.ratings else np.full(len(pages), self.mean)
         )
-        return self.guess(self._columns(pages), ratings)
+        return self.estimate(self._columns(pages), ratings)
 
     def _columns(self, pages: Array) -> Array:
         at = np.searchsorted(self.pages, pages)

@@ -1,4 +1,4 @@
-"""Ratings from cosine neighbours, on what is left after the biases of editors and pages.
+"""Neighbourhood rating predictors, on the residuals after editor and page biases (Koren, 2010).
 
 prediction = mean + editor's bias + page's bias + Σ cosine · residual / (Σ cosine + damping)
 """
@@ -23,7 +23,9 @@ _BIAS_ROUNDS = 10
 
 
 class NeighbourSettings(settings.Settings):
-    neighbours: int = Field(40, ge=1, description="The most similar ones that a prediction uses.")
+    """The settings of `user_neighbours` and `item_neighbours`."""
+
+    neighbours: int = Field(40, ge=1, description="Number of neighbours in a prediction.")
     bias_shrinkage: float = Field(
         5, gt=0, description="A bias is estimated as if it had this many more ratings of no bias."
     )
@@ -55,7 +57,7 @@ class _Neighbours(RatingRecommender):
         self.offsets, self.columns = np.unique(rows.offsets), rows.values
         self.residuals = left - own - self.bias[rows.values]
 
-    def guess(self, rated: Array, ratings: Array) -> Array:
+    def estimate(self, rated: Array, ratings: Array) -> Array:
         left = ratings - self.mean - self.bias[rated]
         own = left.sum() / (len(left) + self.settings.bias_shrinkage)
         votes, residuals = self._votes(rated, left - own)
@@ -82,7 +84,10 @@ class _Neighbours(RatingRecommender):
 
 
 class UserNeighbours(_Neighbours):
-    """Ratings, from the most similar editors who rated the page."""
+    """Ratings, from the most similar editors who rated the page.
+
+    User-based collaborative filtering (Resnick and others, 1994).
+    """
 
     def _votes(self, rated: Array, residuals: Array) -> tuple["csr_matrix", Array]:
         cosines = (
@@ -98,7 +103,10 @@ class UserNeighbours(_Neighbours):
 
 
 class ItemNeighbours(_Neighbours):
-    """Ratings, from the most similar pages that the editor rated."""
+    """Ratings, from the most similar pages that the editor rated.
+
+    Item-based collaborative filtering (Sarwar and others, 2001).
+    """
 
     def _votes(self, rated: Array, residuals: Array) -> tuple["csr_matrix", Array]:
         return self._cosines[rated].T.tocsr(), residuals

@@ -1,4 +1,4 @@
-"""What the single-signal models and the ranker share: sums per query, and their best few."""
+"""Sparse scores per query, and the base class of the models that rank by one signal."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -22,7 +22,7 @@ PART = 256
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """For each query, distinct pages (or words, or editors) with values from 0 up.
+    """A sparse vector per query: distinct keys (pages, words or editors) with values from 0 up.
 
     >>> sums = Sums.of(Ragged.of([[7, 3, 7, 5], [3]]), np.array([1.0, 2, 3, 2, 9]))
     >>> sums.top(2).keys.tolist(), sums.at(Ragged.of([[7], [7, 3]])).tolist()
@@ -34,18 +34,21 @@ class Sums:
 
     @staticmethod
     def of(keys: Ragged, weights: Array) -> "Sums":
+        """Sum `weights`, in the shape of `keys.values`, over each row's equal keys."""
         first = keys.find(keys)
         totals = np.bincount(first, weights, len(first))
         return Sums(keys, totals).keep(first == np.arange(len(first)))
 
     def keep(self, mask: Array) -> "Sums":
+        """Filter by a boolean mask in the shape of `values`."""
         return Sums(self.keys.keep(mask), self.values[mask])
 
     def without(self, keys: Ragged) -> "Sums":
+        """Drop the keys that are in the same row of `keys`."""
         return self.keep(~keys.holds(self.keys))
 
     def at(self, keys: Ragged) -> Array:
-        """The value of each of `keys`, or 0."""
+        """The value of each of `keys`, or 0: float64, in the shape of `keys.values`."""
         return np.append(self.values, 0.0)[self.keys.find(keys)]
 
     def top(self, count: int) -> "Sums":
@@ -59,7 +62,7 @@ class Sums:
 
 
 def totals(rows: Ragged, values: Array) -> Array:
-    """Each row's sum of `values`."""
+    """Sum `values`, in the shape of `rows.values`, within each row: float64, shape (rows,)."""
     sums, filled = np.zeros(len(rows)), rows.lengths > 0
     sums[filled] = np.add.reduceat(values, rows.offsets[:-1][filled], dtype=np.float64)
     return sums
@@ -94,7 +97,8 @@ class SignalRecommender(ArrayRecommender):
         """There is nothing to learn."""
 
     @abstractmethod
-    def signal(self, batch: Batch) -> Sums: ...
+    def signal(self, batch: Batch) -> Sums:
+        """Each query's candidate pages, with their scores."""
 
     def recommend(self, batch: Batch) -> Ragged:
         return self.recommend_both(batch)[0]

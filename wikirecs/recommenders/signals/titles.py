@@ -1,4 +1,4 @@
-"""Pages with titles like those in the history."""
+"""Content-based recommendation by the words of titles."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -19,12 +19,17 @@ _RESCORED = 220
 
 
 class TitlesSettings(settings.Settings):
+    """The `[model.titles]` settings."""
+
     pages: int = Field(50, ge=1, le=1000, description="The history's latest pages to match.")
-    fading: float = Field(0.5, ge=0, le=4, description="How much less the earlier of those count.")
+    fading: float = Field(0.5, ge=0, le=4, description="Recency decay exponent of those pages.")
 
 
 class Titles(SignalRecommender):
-    """Pages by the TF-IDF cosine of their title with the history's latest titles."""
+    """Pages by the TF-IDF cosine of their title with the history's latest titles.
+
+    The vector space model (Salton and Buckley, 1988), with IDF as of the query's moment.
+    """
 
     Settings = TitlesSettings
     settings: TitlesSettings
@@ -50,34 +55,36 @@ class Vectors:
 
     @staticmethod
     def of(batch: Batch, pages: Ragged) -> "Vectors":
+        """The vectors of `pages`, which has a row per query."""
         by_page = words_of(batch.catalogue).take(pages.values)
         words, sources = Ragged(by_page.offsets[pages.offsets], by_page.values), by_page.owners
-        rarity = _rarity(batch, words)
-        norms = np.sqrt(np.bincount(sources, rarity**2, len(by_page)))
-        return Vectors(words, rarity / norms[sources], sources, norms)
+        idf = _idf(batch, words)
+        norms = np.sqrt(np.bincount(sources, idf**2, len(by_page)))
+        return Vectors(words, idf / norms[sources], sources, norms)
 
     def blend(self, weights: Array) -> Sums:
-        """Each query's weighted sum of its pages' vectors."""
+        """Each query's profile: the sum of its pages' vectors, with a weight per page."""
         return Sums.of(self.words, self.weights * weights[self.sources])
 
     def dot(self, profile: Sums) -> Array:
+        """Each page's dot product with its query's profile: float64, shape (pages,)."""
         return self.total(self.weights * profile.at(self.words))
 
     def total(self, values: Array) -> Array:
-        """Each page's sum of a value for each word."""
+        """Sum a value per word within each page: float64, shape (pages,)."""
         return np.bincount(self.sources, values, len(self.norms))
 
 
 def matches(batch: Batch, profile: Sums) -> Sums:
-    """Pages that have the profile's most telling words, with a rough score."""
-    telling = Sums(profile.keys, profile.values * _rarity(batch, profile.keys)).top(_WORDS)
+    """Retrieve pages that have the profile's highest-weighted words, with a rough score."""
+    top_words = Sums(profile.keys, profile.values * _idf(batch, profile.keys)).top(_WORDS)
     words = words_of(batch.catalogue)
-    pages, sources = batch.view.tagged(words, telling.keys, _PAGES_PER_WORD)
-    sums = Sums.of(pages, telling.values[sources])
+    pages, sources = batch.view.tagged(words, top_words.keys, _PAGES_PER_WORD)
+    sums = Sums.of(pages, top_words.values[sources])
     return Sums(sums.keys, sums.values / np.sqrt(words.lengths[sums.keys.values]))
 
 
-def _rarity(batch: Batch, words: Ragged) -> Array:
+def _idf(batch: Batch, words: Ragged) -> Array:
     having = batch.view.count_tagged(words_of(batch.catalogue), words)
-    rarity: Array = np.log((batch.view.n_pages()[words.owners] + 2) / (having + 1))
-    return rarity
+    idf: Array = np.log((batch.view.n_pages()[words.owners] + 2) / (having + 1))
+    return idf

@@ -1,4 +1,4 @@
-"""What is being edited right now."""
+"""Recent popularity."""
 
 from typing import ClassVar
 
@@ -11,6 +11,8 @@ from wikirecs.recommenders.signals.base import SignalRecommender, Sums
 
 
 class TrendingSettings(settings.Settings):
+    """The `[model.trending]` settings."""
+
     arrivals: int = Field(
         2000, ge=1, le=100_000,
         description="How many of everyone's latest first visits to a page to look at.",
@@ -18,7 +20,10 @@ class TrendingSettings(settings.Settings):
 
 
 class Trending(SignalRecommender):
-    """Pages by how many editors have just come to them, where the latest count for most."""
+    """Pages by how many editors have just come to them, where the latest count for most.
+
+    Known as RecentPop or DecayPop (Ji and others, 2020).
+    """
 
     Settings = TrendingSettings
     settings: TrendingSettings
@@ -29,7 +34,7 @@ class Trending(SignalRecommender):
 
 
 def trend(batch: Batch, count: int) -> Sums:
-    """Weights fall evenly from 1 for the latest arrival at a page to 0 past `count` of them."""
+    """Score pages by everyone's last `count` arrivals, with weights that fall from 1 to 0."""
     pages = batch.view.latest_arrivals(count)
     back = pages.offsets[1:][pages.owners] - 1 - np.arange(len(pages.values))
     return Sums.of(pages, 1 - back / count)

@@ -20,6 +20,8 @@ SCHEMA = pa.schema(map(edits.SCHEMA.field, ["editor_id", "editor", "timestamp", 
 
 @dataclass(frozen=True)
 class Sample:
+    """The editors sampled from recent changes, with their edit rates."""
+
     # Each editor's name, by id.
     names: dict[str, str]
     # Each editor's edits per unit of time, from which the length of a crawl is estimated.
@@ -28,14 +30,14 @@ class Sample:
 
 @dataclass(frozen=True)
 class Changes:
-    """All the changes from `since` on that were not given before."""
+    """One step of reading recent changes: all rows from `since` on that were not yielded before."""
 
     since: int
     rows: list[Json]
 
 
 def read_changes(client: Client, span: Span, wanted: int, advance: Advance) -> Iterator[Changes]:
-    """The latest article edits by registered editors, until at least `wanted` are read."""
+    """Yield the latest article edits by registered editors, until at least `wanted` are read."""
     replies = client.query(
         list="recentchanges",
         rcnamespace=0,
@@ -58,21 +60,22 @@ def read_changes(client: Client, span: Span, wanted: int, advance: Advance) -> I
             if change.get("userid") and not is_anonymous_name(change["user"])
         ]
         if rows:
-            whole, rows = split_last_second(rows)
-            yield Changes(rows[0]["timestamp"] + SECOND, whole)
-            advance(min(len(whole), wanted))
-            if (wanted := wanted - len(whole)) <= 0:
+            complete, rows = split_last_second(rows)
+            yield Changes(rows[0]["timestamp"] + SECOND, complete)
+            advance(min(len(complete), wanted))
+            if (wanted := wanted - len(complete)) <= 0:
                 return
     yield Changes(span.start, rows)
 
 
 def split_last_second(rows: list[Json]) -> tuple[list[Json], list[Json]]:
-    """Set apart the rows of the oldest second, of which the next reply may bring more."""
-    whole = sum(row["timestamp"] > rows[-1]["timestamp"] for row in rows)
-    return rows[:whole], rows[whole:]
+    """Split off the rows of the oldest second, of which the next reply may bring more."""
+    complete = sum(row["timestamp"] > rows[-1]["timestamp"] for row in rows)
+    return rows[:complete], rows[complete:]
 
 
 def within(changes: pa.Table, span: Span) -> pa.Table:
+    """The changes whose time is in `span`."""
     time = changes["timestamp"].cast(pa.int64())
     return changes.filter(pc.and_(pc.greater_equal(time, span.start), pc.less(time, span.end)))
 

@@ -1,4 +1,4 @@
-"""Asking the API, one request at a time, by Wikimedia's rules."""
+"""The MediaWiki API client: serial requests, with Wikimedia's rate limits and retry rules."""
 
 import logging
 import os
@@ -13,16 +13,16 @@ import tenacity
 
 from wikirecs.errors import InputError
 from wikirecs.sources.api.settings import CrawlSettings
-from wikirecs.sources.http import Fault, is_loopback, retry_after, session_for
+from wikirecs.sources.http import TransientError, is_loopback, retry_after, session_for
 
 TOKEN = "WIKIRECS_TOKEN"
-# Seconds to keep trying a wiki that has shown itself to be there, and one that has not.
+# Seconds to keep retrying a wiki that has responded before, and one that has not.
 PATIENCE, FIRST_PATIENCE = 1_800, 3
-# Wikimedia asks for a rest after each slow reply.
-SLOW, REST = 1.0, 5.0
+# In seconds: a reply that counts as slow, and the pause that Wikimedia asks for after one.
+SLOW, SLOW_PAUSE = 1.0, 5.0
 
-_ALWAYS = {"action": "query", "format": "json", "formatversion": 2}
-_PASSING = re.compile(r"maxlag|ratelimited|readonly|internal_api_error.*")
+_COMMON_PARAMETERS = {"action": "query", "format": "json", "formatversion": 2}
+_TRANSIENT_CODES = re.compile(r"maxlag|ratelimited|readonly|internal_api_error.*")
 _BACKOFF = tenacity.wait_exponential(multiplier=0.2, max=60)
 
 log = logging.getLogger("wikirecs.crawl")
@@ -30,12 +30,12 @@ log = logging.getLogger("wikirecs.crawl")
 Json = dict[str, Any]
 
 
-class QueryTimeout(Fault):
+class QueryTimeout(TransientError):
     """A query took too long. A smaller one may succeed."""
 
 
 class Client:
-    """A session with one wiki. Unless it is `patient`, it gives up on faults within seconds."""
+    """An HTTP session with one wiki. Unless it is `patient`, it retries for only a few seconds."""
 
     def __init__(self, settings: CrawlSettings, patient: bool = True) -> None:
         self.url = settings.api_url
@@ -56,15 +56,15 @@ class Client:
         self._session.close()
 
     def query(self, divisible: bool = False, **parameters: Any) -> Iterator[Json]:
-        """Each reply's `query` object, for as long as the wiki says to continue.
+        """Run a query, and yield each reply's `query` object, following continuations.
 
         A `divisible` query that takes too long raises `QueryTimeout`, and is not tried again.
         """
-        onward: Json | None = {"continue": ""}
-        while onward:
-            reply = self._ask({**_ALWAYS, **parameters, **onward}, divisible)
+        continuation: Json | None = {"continue": ""}
+        while continuation:
+            reply = self._request({**_COMMON_PARAMETERS, **parameters, **continuation}, divisible)
             yield reply.get("query", {})
-            onward = reply.get("continue")
+            continuation = reply.get("continue")
 
     def _log_in(self, token: str) -> None:
         if not re.fullmatch(r"[!-~]+", token):
@@ -81,32 +81,34 @@ class Client:
 
         self._session.auth = sign
 
-    def _ask(self, parameters: Json, divisible: bool) -> Json:
-        handed_on = (QueryTimeout,) if divisible else ()
+    def _request(self, parameters: Json, divisible: bool) -> Json:
+        not_retried = (QueryTimeout,) if divisible else ()
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(
-                lambda error: isinstance(error, Fault) and not isinstance(error, handed_on)
+                lambda error: (
+                    isinstance(error, TransientError) and not isinstance(error, not_retried)
+                )
             ),
-            wait=lambda state: max(_fault(state).wait or 0, _BACKOFF(state)),
-            stop=self._is_hopeless,
-            before_sleep=_announce,
+            wait=lambda state: max(_last_error(state).wait or 0, _BACKOFF(state)),
+            stop=self._should_stop,
+            before_sleep=_log_retry,
             reraise=True,
         )
         try:
             # Lag is no reason to keep a person waiting for a single answer.
             return retrying(self._send, parameters | ({"maxlag": 5} if self._patient else {}))
-        except handed_on:
+        except not_retried:
             raise
-        except Fault as fault:
+        except TransientError as fault:
             if self._reached or fault.wait is not None:
                 raise InputError(
                     f"{self.url} keeps failing ({fault}). Try again later; a crawl will resume."
                 ) from None
             raise self._no_wiki(str(fault)) from None
 
-    def _is_hopeless(self, state: tenacity.RetryCallState) -> bool:
-        is_there = self._reached or _fault(state).wait is not None
-        limit = PATIENCE if self._patient and is_there else FIRST_PATIENCE
+    def _should_stop(self, state: tenacity.RetryCallState) -> bool:
+        has_responded = self._reached or _last_error(state).wait is not None
+        limit = PATIENCE if self._patient and has_responded else FIRST_PATIENCE
         return (state.seconds_since_start or 0) + state.upcoming_sleep > limit
 
     def _send(self, parameters: Json) -> Json:
@@ -118,10 +120,10 @@ class Client:
             timeout = (10, 60) if self._reached and self._patient else (4, 8)
             response = self._session.get(self.url, params=parameters, timeout=timeout)
         except requests.RequestException as error:
-            raise _as_fault(error) from None
+            raise _as_transient_error(error) from None
         self.seconds = time.monotonic() - started
         if self.seconds > SLOW and self._patient and not self._local:
-            self._not_before = max(self._not_before, time.monotonic() + REST)
+            self._not_before = max(self._not_before, time.monotonic() + SLOW_PAUSE)
         reply = self._checked(response)
         self._reached = True
         return reply
@@ -131,7 +133,7 @@ class Client:
         if status == 504 and wait is None:
             raise QueryTimeout("HTTP 504")
         if status in (408, 429) or status >= 500:
-            raise Fault(f"HTTP {status}", 5 if wait is None and status == 429 else wait)
+            raise TransientError(f"HTTP {status}", 5 if wait is None and status == 429 else wait)
         if status in (401, 403):
             raise InputError(
                 f"{self.url} refused the request (HTTP {status}). Check --contact and {TOKEN}."
@@ -142,24 +144,24 @@ class Client:
         with suppress(ValueError):
             reply = response.json()
         if not isinstance(reply, dict):
-            raise Fault("the reply is not JSON")
+            raise TransientError("the reply is not JSON")
         if isinstance(error := reply.get("error"), dict):
             code = str(error.get("code"))
             if "Timeout" in code:
                 raise QueryTimeout(code)
-            if _PASSING.fullmatch(code):
-                raise Fault(code, 5 if wait is None else wait)
+            if _TRANSIENT_CODES.fullmatch(code):
+                raise TransientError(code, 5 if wait is None else wait)
             if code == "readapidenied" or code.startswith("mwoauth"):
                 raise InputError(f"{self.url} wants a login ({code}). Set a valid {TOKEN}.")
             raise InputError(f"{self.url} refused a query ({code}): {error.get('info')}")
         if "warnings" in reply:
-            # The wiki ignores what it does not understand, and would answer another question.
+            # The wiki ignores parameters that it does not know, and would run another query.
             raise InputError(
                 f"{self.url} did not understand a query, so its answer can't be trusted: "
                 f"{reply['warnings']}. If its MediaWiki is old, import an XML export instead."
             )
         if not reply.keys() & {"batchcomplete", "continue"}:
-            raise Fault("the reply is not MediaWiki's")
+            raise TransientError("the reply is not MediaWiki's")
         return reply
 
     def _no_wiki(self, cause: str) -> InputError:
@@ -169,19 +171,21 @@ class Client:
         )
 
 
-def _as_fault(error: requests.RequestException) -> Fault:
+def _as_transient_error(error: requests.RequestException) -> TransientError:
     if isinstance(error, requests.ReadTimeout):
         return QueryTimeout("it timed out")
     secure = "secure " if isinstance(error, requests.exceptions.SSLError) else ""
-    return Fault(f"the {secure}connection failed")
+    return TransientError(f"the {secure}connection failed")
 
 
-def _fault(state: tenacity.RetryCallState) -> Fault:
+def _last_error(state: tenacity.RetryCallState) -> TransientError:
     fault = state.outcome and state.outcome.exception()
-    assert isinstance(fault, Fault)
+    assert isinstance(fault, TransientError)
     return fault
 
 
-def _announce(state: tenacity.RetryCallState) -> None:
+def _log_retry(state: tenacity.RetryCallState) -> None:
     level = logging.WARNING if state.upcoming_sleep >= 5 else logging.DEBUG
-    log.log(level, "A request failed (%s). Waiting %.0f s.", _fault(state), state.upcoming_sleep)
+    log.log(
+        level, "A request failed (%s). Waiting %.0f s.", _last_error(state), state.upcoming_sleep
+    )

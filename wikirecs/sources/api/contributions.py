@@ -30,46 +30,53 @@ _ARTICLE_EDITS: Json = {
 
 @dataclass(frozen=True)
 class Reading:
-    """All of a job's edits from `since` on that no earlier reading of it gave."""
+    """One step of a job: all its edits from `since` on that were not yielded before."""
 
     job: Job
     # The editor's present name, unless the wiki hides it.
     name: str | None
     since: int
     rows: list[Json]
-    # Whether the job is over: read to its start, or stopped at too many visits.
+    # Whether the job is done: read to its start, or stopped at too many visits.
     last: bool
 
 
 @dataclass
 class _Cursor:
+    """The progress of one job within a batch of editors."""
+
     job: Job
     visits: VisitCounter = field(default_factory=VisitCounter)
     # The rows of the oldest second so far.
-    waiting: list[Json] = field(default_factory=list)
+    pending: list[Json] = field(default_factory=list)
     name: str | None = None
-    over: bool = False
+    done: bool = False
 
     def advance(self, rows: list[Json], max_visits: int) -> Reading:
-        whole, self.waiting = split_last_second(self.waiting + rows)
-        self.over = self.visits.add(whole) > max_visits
-        return Reading(self.job, self.name, self.waiting[0]["timestamp"] + SECOND, whole, self.over)
+        """Take a reply's rows, and return those of the seconds that are now complete."""
+        complete, self.pending = split_last_second(self.pending + rows)
+        self.done = self.visits.add(complete) > max_visits
+        return Reading(
+            self.job, self.name, self.pending[0]["timestamp"] + SECOND, complete, self.done
+        )
 
     def finish(self) -> Reading:
-        self.over = True
-        return Reading(self.job, self.name, self.job.asked.start, self.waiting, True)
+        """End the job, and return the rows that were held back."""
+        self.done = True
+        return Reading(self.job, self.name, self.job.asked.start, self.pending, True)
 
-    def rest(self) -> Job:
-        end = self.waiting[0]["timestamp"] + SECOND if self.waiting else self.job.asked.end
+    def remaining(self) -> Job:
+        """A job for the span that is still unread."""
+        end = self.pending[0]["timestamp"] + SECOND if self.pending else self.job.asked.end
         return replace(self.job, asked=Span(self.job.asked.start, end))
 
 
 def read_jobs(client: Client, jobs: Iterable[Job], max_visits: int, most: int) -> Iterator[Reading]:
-    """Read up to `most` editors at once, and fewer while the wiki is slow."""
+    """Fetch the jobs' edits, for up to `most` editors at once, and fewer while the wiki is slow."""
     queue, size = deque(jobs), most
     while queue:
-        _, alike = next(groupby(queue, lambda job: job.asked))
-        count = len(list(islice(alike, size)))
+        _, same_span = next(groupby(queue, lambda job: job.asked))
+        count = len(list(islice(same_span, size)))
         cursors = [_Cursor(queue.popleft()) for _ in range(count)]
         try:
             yield from _read_batch(client, cursors, max_visits)
@@ -77,8 +84,8 @@ def read_jobs(client: Client, jobs: Iterable[Job], max_visits: int, most: int) -
         except QueryTimeout:
             size = count // 2
         # A batch that loses an editor can't be continued, so the others start a new one.
-        rest = [cursor.rest() for cursor in cursors if not cursor.over]
-        queue.extendleft(sorted(rest, key=lambda job: -job.asked.end))
+        remaining = [cursor.remaining() for cursor in cursors if not cursor.done]
+        queue.extendleft(sorted(remaining, key=lambda job: -job.asked.end))
 
 
 def _read_batch(client: Client, cursors: list[_Cursor], max_visits: int) -> Iterator[Reading]:
@@ -99,13 +106,13 @@ def _read_batch(client: Client, cursors: list[_Cursor], max_visits: int) -> Iter
             by_id[str(user["userid"])].name = user.get("name")
         # Each editor's rows are contiguous, and newest first.
         for editor_id, rows in groupby(_rows(reply), lambda row: row["editor_id"]):
-            if current and current is not by_id[editor_id] and not current.over:
+            if current and current is not by_id[editor_id] and not current.done:
                 yield current.finish()
             current = by_id[editor_id]
             yield current.advance(list(rows), max_visits)
-        if current and current.over:
+        if current and current.done:
             return
-    yield from (cursor.finish() for cursor in cursors if not cursor.over)
+    yield from (cursor.finish() for cursor in cursors if not cursor.done)
 
 
 def latest_edits(settings: CrawlSettings, name: str, limit: int = 1_000) -> tuple[pa.Table, str]:

@@ -17,6 +17,8 @@ _EDITS_PER_VISIT = 2
 
 @dataclass(frozen=True)
 class Job:
+    """A span of one editor's edits to fetch."""
+
     editor_id: str
     # What the lake lacks, and the span around it to ask for.
     gap: Span
@@ -31,6 +33,7 @@ class VisitCounter:
     page: str | None = None
 
     def add(self, rows: Iterable[Mapping[str, Any]]) -> int:
+        """Count these edits' visits, and return the running total."""
         for row in rows:
             if row["page_id"] != self.page and not is_tool_edit(row["tags"], row["summary"]):
                 self.visits, self.page = self.visits + 1, row["page_id"]
@@ -38,7 +41,7 @@ class VisitCounter:
 
 
 def plan_jobs(lacking: Mapping[str, list[Span]], history: Span) -> list[Job]:
-    """Jobs in reading order. Gaps that end together and are of like length are asked for as one."""
+    """Jobs in reading order. Gaps of similar length that end together share one request span."""
     groups = defaultdict(list)
     for editor_id, gaps in lacking.items():
         for gap in gaps:
@@ -52,14 +55,15 @@ def plan_jobs(lacking: Mapping[str, list[Span]], history: Span) -> list[Job]:
 
 
 def likely_requests(job: Job, rates: Mapping[str, float], max_visits: int, wiki: Site) -> float:
-    """The job's share of requests, if the editor always edited at the rate seen in the sample."""
+    """Estimate a job's share of requests, assuming the edit rate seen in the sample."""
     edits = rates.get(job.editor_id, 0) * (job.asked.end - job.asked.start)
     rows = min(edits, _EDITS_PER_VISIT * max_visits)
     return 1 / wiki.editors_per_request + rows / wiki.rows_per_reply
 
 
 def roughly(seconds: float) -> str:
-    """
+    """An approximate duration, in words.
+
     >>> roughly(70), roughly(400), roughly(13_000)
     ('about a minute', 'about 7 minutes', 'about 3.6 hours')
     """

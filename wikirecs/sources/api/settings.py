@@ -10,6 +10,8 @@ from wikirecs.settings import Settings
 
 
 class CrawlSettings(Settings):
+    """The crawl settings: which wiki, which editors and days, and the rate limit."""
+
     wiki: str = Field(
         "", description="The wiki to crawl: a host such as en.wikipedia.org, or its api.php's URL."
     )
@@ -37,7 +39,7 @@ class CrawlSettings(Settings):
     )
 
     @model_validator(mode="after")
-    def _leaves_something(self) -> Self:
+    def _check_not_empty(self) -> Self:
         if self.days <= 2 * self.period_days:
             raise ValueError("days must exceed twice period_days, or nothing is left for training")
         if not self.sample_edits and not self.editors:
@@ -46,7 +48,8 @@ class CrawlSettings(Settings):
 
     @property
     def api_url(self) -> str:
-        """
+        """The normalised URL of the wiki's api.php.
+
         >>> CrawlSettings(wiki="https://EN.wikipedia.org/wiki/Main_Page").api_url
         'https://en.wikipedia.org/w/api.php'
         >>> CrawlSettings(wiki="muppet.fandom.com/api.php").api_url
@@ -55,10 +58,10 @@ class CrawlSettings(Settings):
         wiki = self.wiki.strip()
         try:
             url = urlsplit(wiki if "://" in wiki else f"https://{wiki}")
-            sound = url.scheme in ("http", "https") and url.hostname and url.port != 0
+            valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
         except ValueError:
-            sound = False
-        if not sound or "@" in url.netloc or " " in url.netloc:
+            valid = False
+        if not valid or "@" in url.netloc or " " in url.netloc:
             raise InputError(
                 "Give --wiki a host such as en.wikipedia.org, or the URL of a wiki's api.php, "
                 "with no name or password in it."

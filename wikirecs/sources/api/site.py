@@ -1,4 +1,4 @@
-"""What a wiki says of itself, of its editors, and of the pages that it has moved."""
+"""API queries for a wiki's metadata, its editors, and its move and rights logs."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ NAMES_PER_REQUEST = 50
 
 @dataclass(frozen=True)
 class Site:
+    """A wiki's article URL pattern, bot accounts and API limits."""
+
     # `$1` stands for a title.
     article_url: str
     # The ids of the accounts in the bot group.
@@ -24,6 +26,8 @@ class Site:
 
 
 class Move(NamedTuple):
+    """A page move (a rename), from the wiki's move log."""
+
     page_id: str
     time: int
     old_title: str
@@ -31,6 +35,7 @@ class Move(NamedTuple):
 
 
 def describe(client: Client) -> Site:
+    """Fetch the wiki's article URL pattern, its bot accounts, and this client's API limits."""
     replies = list(
         client.query(
             meta="siteinfo|userinfo",
@@ -48,13 +53,13 @@ def describe(client: Client) -> Site:
 
 
 def find_editors(client: Client, names: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """Each name's id, and the wiki's spelling of it."""
+    """Look up each name's user id, and the wiki's spelling of the name."""
     wanted = list(names)
     found: dict[str, Json] = {}
     for first in range(0, len(wanted), NAMES_PER_REQUEST):
         found |= {user["name"]: user for user in _users(client, wanted[first:][:NAMES_PER_REQUEST])}
     for name in wanted:
-        # The wiki answers under its own spelling, so only a lone question can be matched to it.
+        # The wiki answers under its own spelling, so only a query for one name can be matched.
         if name not in found:
             found[name] = next(iter(_users(client, [name])), {})
         if not found[name].get("userid"):
@@ -98,6 +103,6 @@ def _log(client: Client, kind: str, since: int) -> Iterator[Json]:
 
 def _users(client: Client, names: list[str]) -> list[Json]:
     # No name holds a bar or a control character, which the API would read as separators.
-    askable = [name for name in names if "|" not in name and name.isprintable()]
-    replies = client.query(list="users", ususers="|".join(askable)) if askable else ()
+    valid = [name for name in names if "|" not in name and name.isprintable()]
+    replies = client.query(list="users", ususers="|".join(valid)) if valid else ()
     return [user for reply in replies for user in reply.get("users", ())]

@@ -15,18 +15,20 @@ CHANGES_KEPT = 29 * DAY
 
 
 class Span(NamedTuple):
-    """From `start` up to, but not including, `end`."""
+    """A half-open time interval in microseconds: from `start` up to, but not including, `end`."""
 
     start: int
     end: int
 
     def parameters(self, prefix: str) -> dict[str, Any]:
-        """As the API takes it: newest first, and inclusive at both ends."""
+        """The span as API parameters: newest first, and inclusive at both ends."""
         return {f"{prefix}start": to_iso(self.end - SECOND), f"{prefix}end": to_iso(self.start)}
 
 
 @dataclass(frozen=True)
 class Bounds:
+    """A crawl's time bounds: the history and sample spans, and the starts of dev and test."""
+
     history: Span
     sample: Span
     dev_start: int
@@ -34,6 +36,7 @@ class Bounds:
 
     @staticmethod
     def ending(end: int, settings: CrawlSettings) -> "Bounds":
+        """The bounds of a crawl that ends at `end`."""
         period = settings.period_days * DAY
         sample_end = end if settings.sample_from == "latest" else end - 2 * period
         history, sample = Span(end - settings.days * DAY, end), Span(end - CHANGES_KEPT, sample_end)
@@ -41,6 +44,7 @@ class Bounds:
 
 
 def time_of(row: dict[str, str]) -> int:
+    """An API row's timestamp, in microseconds."""
     return to_time(datetime.fromisoformat(row["timestamp"]))
 
 
@@ -60,7 +64,7 @@ def merged(spans: Iterable[Span], slack: int = 0) -> list[Span]:
 
 
 def gaps(wanted: Span, held: Iterable[Span]) -> list[Span]:
-    """What `held` lacks of `wanted`, newest first.
+    """The parts of `wanted` that `held` does not cover, newest first.
 
     >>> gaps(Span(0, 9), [Span(2, 4), Span(8, 12)])
     [Span(start=4, end=8), Span(start=0, end=2)]

@@ -1,4 +1,4 @@
-"""Questions about the edits that are already on disk."""
+"""SQL queries over the edits that are already on disk."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -76,7 +76,9 @@ def tags_in_overlap(files: Sequence[Path], jobs: Sequence[Job]) -> dict[int, lis
 
 
 def retitled(files: Sequence[Path], titles: Mapping[str, str]) -> list[Json]:
-    """Under its new title, each editor's last edit of each page that is stored under an old one.
+    """Rows that record page moves: each editor's last edit of a moved page, under its new title.
+
+    Only edits that are stored under an old title are returned.
 
     The page then has its title whichever of them are sampled, for as long as it is in the log.
     """
