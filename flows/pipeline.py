@@ -43,8 +43,11 @@ def pipeline(
 def run_stages(run: Run) -> None:
     """Every stage, up to the last that the plan names."""
     reaches = run.plan.reaches
+    if not reaches("clean"):
+        get_edits(run)
+        return
     if not reaches("split"):
-        (get_visits if reaches("clean") else get_edits)(run)
+        get_visits(run)
         return
     snapshots = get_snapshots(run)
     if not reaches("fit"):
@@ -85,7 +88,9 @@ def get_visits(run: Run) -> CleanedLog:
 def get_snapshots(run: Run) -> list[StoredSnapshot]:
     """Each fold's stored snapshot, or else a new split of the visits."""
     lake, settings, start = run.lake, run.plan.settings, run.plan.start
-    if snapshots := start.snapshots and reuse_snapshots(lake, start.snapshots, start.required):
+    snapshots = reuse_snapshots(lake, start.snapshots, start.required) if start.snapshots else None
+    if snapshots:
+        # The record also lists what they were made from, so that `export` can find it.
         run.record.stages[:0] = start.earlier_steps
     else:
         visits, folds = get_visits(run), range(settings.split.n_folds)

@@ -19,7 +19,10 @@ class CleanedLog(StageOutput[LogSummary], stage="clean"):
 
 @task(name="clean", retries=1)
 def clean(lake: Lake, source: Source, settings: CleanSettings, ties: Ties) -> CleanedLog:
-    """Remove bots, IPs and tool-assisted edits, and collapse bursts into visits."""
+    """Remove bots, IPs and tool-assisted edits, and collapse bursts into visits.
+
+    `ties` says whether edits with equal times have an order, which bursts depend on.
+    """
 
     def make(folder: Path) -> LogSummary:
         return source.describe(cleaning.clean(source.log, settings, folder, ties))

@@ -27,7 +27,7 @@ class Plan(ResolvedSettings):
     forced: frozenset[str] = frozenset()
 
     def reaches(self, stage: str) -> bool:
-        """Whether the run includes a stage."""
+        """Whether the run goes as far as one of the stage commands."""
         return STAGES.index(stage) <= STAGES.index(self.last_stage)
 
     @property
