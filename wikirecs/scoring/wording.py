@@ -38,10 +38,10 @@ def interval(row: Row, sign: str = "") -> str:
 def count(size: int, noun: str) -> str:
     """A number with its noun.
 
-    >>> count(1, "query"), count(1200, "query"), count(0, "editor")
-    ('1 query', '1,200 queries', '0 editors')
+    >>> count(1, "query"), count(1200, "query"), count(0, "day")
+    ('1 query', '1,200 queries', '0 days')
     """
-    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    plural = f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}s"
     return f"{size:,} {noun if size == 1 else plural}"
 
 
