@@ -51,7 +51,7 @@ def test_gc_keeps_a_snapshot_that_today_s_code_could_not_rebuild(cli, log, monke
     old = cli("fit", "--edits", log, *ONE)
     cli("split", *sets(clean__min_visits=20))
     monkeypatch.setattr(
-        "tasks.support.code_versions.is_current", lambda code: "wikirecs.cleaning.clean" not in code
+        "flows.cli.lake.gc.is_current", lambda code: "wikirecs.cleaning.clean" not in code
     )
     assert cli("lake", "gc", "--yes")["removed"] == []
     removed = {key.partition("/")[0] for key in cli("lake", "gc", "--yes", "--stale")["removed"]}
