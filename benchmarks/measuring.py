@@ -56,7 +56,12 @@ def log_of(options: argparse.Namespace, scratch: Path) -> Path:
 
 
 def simulated(edits: int, seed: int, scratch: Path) -> Path:
-    settings = ["simulate=true", f"simulator.edits={edits}", f"simulator.seed={seed}"]
+    settings = [
+        "simulate=true",
+        f"simulator.edits={edits}",
+        f"simulator.seed={seed}",
+        "catalogue.use=false",
+    ]
     lake = scratch / f"simulated-{edits}"
     run = wikirecs(
         lake, "crawl", *(word for setting in settings for word in ("--set", setting))

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,16 @@ def checksum(path: Path) -> str:
 def digest(value: Any) -> str:
     """A short hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def share(source: Path, to: Path) -> None:
+    """Copy a folder of immutable files. Hard links, where they can be made, take no more space."""
+    to.mkdir()
+    for path in source.iterdir():
+        try:
+            (to / path.name).hardlink_to(path)
+        except OSError:
+            shutil.copyfile(path, to / path.name)
 
 
 def sync(path: Path) -> None:

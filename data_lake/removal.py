@@ -9,9 +9,9 @@ from data_lake.lake import Lake
 from data_lake.outputs import Output
 
 # Everything else is a fact or a result: edits, lists from elsewhere, scores, trials and surveys.
-DERIVED = ("clean", "split", "fit", "rank", "report")
+DERIVED = ("catalogue", "clean", "split", "fit", "rank", "report")
 # These came from a wiki or a file, which may since have changed or gone.
-ORIGINALS = ("import", "changes", "fetch", "crawl", "lists")
+ORIGINALS = ("import", "changes", "fetch", "crawl", "texts", "lists")
 
 IsCurrent = Callable[[Mapping[str, str]], bool]
 
@@ -23,6 +23,12 @@ class Plan:
     removable: list[Output] = field(default_factory=list)
     # The others, by the reason that they stay.
     kept: dict[str, list[Output]] = field(default_factory=dict)
+
+
+def is_permanent(output: Output) -> bool:
+    """Whether garbage collection keeps it in any case, as it does a catalogue of outside files."""
+    stage, settings = output.manifest.stage, output.manifest.settings
+    return stage not in DERIVED or (stage == "catalogue" and bool(settings["files"]))
 
 
 def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
@@ -51,8 +57,7 @@ def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
         """Whether its code is current, and its inputs undamaged and permanent or rebuildable."""
         return is_current(output.manifest.code) and all(
             any(
-                is_undamaged(source)
-                and (source.manifest.stage not in DERIVED or can_rebuild(source))
+                is_undamaged(source) and (is_permanent(source) or can_rebuild(source))
                 for source in by_content.get(entry["content"], ())
             )
             for entry in output.manifest.inputs.values()
@@ -62,7 +67,7 @@ def plan(lake: Lake, is_current: IsCurrent, stale: bool = False) -> Plan:
     for output in outputs:
         stage = output.manifest.stage
         reasons = [reason for reason, keys in protected.items() if output.key in keys]
-        if stage not in DERIVED:
+        if is_permanent(output):
             reasons = ["edits, scores and other results"]
         elif not (reasons or (stale and stage != "split") or can_rebuild(output)):
             reasons = ["can't be rebuilt exactly"]

@@ -1,6 +1,7 @@
 """The pipeline flow, and the stage graph that every run follows.
 
-crawl | import → clean → split → fit → rank → score → report
+crawl | import → clean ────→ split → fit → rank → score → report
+               ↘ catalogue ↗
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,7 @@ from flows.runtime.result import RunResult
 from flows.runtime.run import Run
 from pipeline_config.experiment import Experiment
 from tasks.audit import Audit, audit_model, audit_split
+from tasks.catalogue import StoredCatalogue, catalogue
 from tasks.clean import CleanedLog, clean
 from tasks.crawl import crawl
 from tasks.fit import fit
@@ -26,6 +28,8 @@ from tasks.simulate import simulate
 from tasks.split import StoredSnapshot, split
 from tasks.support.source import Source
 from tasks.support.task import Future
+from tasks.texts import Texts, fetch_texts
+from wikirecs.errors import NO_CATALOGUE, InputError
 from wikirecs.evaluation.models import ModelSet
 from wikirecs.evaluation.outside_lists import require_one_fold
 from wikirecs.scoring.comparisons import reference_among
@@ -43,11 +47,14 @@ def pipeline(
 def run_stages(run: Run) -> None:
     """Every stage, up to the last that the plan names."""
     reaches = run.plan.reaches
-    if not reaches("clean"):
-        get_edits(run)
-        return
     if not reaches("split"):
-        get_visits(run)
+        source = get_edits(run)
+        if reaches("clean"):
+            get_visits(run, source)
+        elif not reaches("catalogue"):
+            get_texts(run, source)
+        elif not get_catalogue(run, source):
+            raise InputError(NO_CATALOGUE)
         return
     snapshots = get_snapshots(run)
     if not reaches("fit"):
@@ -64,25 +71,44 @@ def run_stages(run: Run) -> None:
 def get_edits(run: Run) -> Source:
     """Stored edits, or else those of the files, the wiki or the simulator."""
     lake, settings, start = run.lake, run.plan.settings, run.plan.start
+    if start.visits:  # Their edits are needed only if a catalogue comes from them.
+        return (reuse_edits(lake, start.edits, False) if start.edits else None) or Source(())
     if start.edits and (stored := reuse_edits(lake, start.edits, start.required)):
         return stored
     if not settings.is_live:
-        return simulate(lake, settings.simulator)
+        return simulate(lake, settings.simulator, settings.catalogue.use)
     files = Source(())
     if settings.source.given:
-        files = import_files(lake, settings.source, settings.crawl.contact)
+        files = import_files(lake, settings.source, settings.crawl.contact, settings.catalogue.use)
     if not settings.crawl.wiki:
         return files
     cap, keep = settings.clean.max_visits, settings.clean.keep_editors
-    return crawl(lake, settings.crawl, cap, run.plan.refresh, files.parts, keep)
+    texts = settings.catalogue.n_texts
+    return crawl(lake, settings.crawl, cap, run.plan.refresh, files.parts, keep, texts=texts)
 
 
-def get_visits(run: Run) -> CleanedLog:
+def get_texts(run: Run, source: Source) -> Texts:
+    """The texts of a crawl's latest revisions, if any are wanted."""
+    settings = run.plan.settings
+    if not (source.crawl and settings.catalogue.n_texts):
+        return Texts()
+    return fetch_texts(run.lake, source, settings.crawl, settings.catalogue.n_texts)
+
+
+def get_catalogue(run: Run, source: Source) -> StoredCatalogue | None:
+    """The catalogue, if the source or the settings give one."""
+    settings, texts = run.plan.settings.catalogue, get_texts(run, source)
+    if not (settings.use and (settings.pages or source.with_versions or texts.parts)):
+        return None
+    return catalogue(run.lake, source, texts, settings)
+
+
+def get_visits(run: Run, source: Source) -> CleanedLog:
     """Stored visits, or else the cleaned edits."""
     settings = run.plan.settings
     if run.plan.start.visits:
         return reuse_visits(run.lake, run.plan.start.visits)
-    return clean(run.lake, get_edits(run), settings.clean, settings.split.ties)
+    return clean(run.lake, source, settings.clean, settings.split.ties)
 
 
 def get_snapshots(run: Run) -> list[StoredSnapshot]:
@@ -93,8 +119,9 @@ def get_snapshots(run: Run) -> list[StoredSnapshot]:
         # The record also lists what they were made from, so that `export` can find it.
         run.record.stages[:0] = start.earlier_steps
     else:
-        visits, folds = get_visits(run), range(settings.split.n_folds)
-        futures = [split.submit(lake, visits, settings.split, fold) for fold in folds]
+        source, folds = get_edits(run), range(settings.split.n_folds)
+        pages, visits = get_catalogue(run, source), get_visits(run, source)
+        futures = [split.submit(lake, visits, pages, settings.split, fold) for fold in folds]
         snapshots = [future.result() for future in futures]
     if settings.name:
         runs.give_name(lake, settings.name, [snapshot.output for snapshot in snapshots])

@@ -62,7 +62,10 @@ class Experiment(EvaluationSettings, SourceChoice):
     def series(self) -> dict[str, Any]:
         """The settings that nightly runs must share for their scores to be comparable."""
         settings = self.anonymous_changes()
-        return {name: settings.get(name) for name in ("source", "crawl", "clean", "split", "score")}
+        series = {
+            name: settings.get(name) for name in ("source", "crawl", "clean", "split", "score")
+        }
+        return series | ({"catalogue": settings["catalogue"]} if "catalogue" in settings else {})
 
     def changes(self, *leave_out: str) -> dict[str, Any]:
         """The settings that differ from the defaults."""

@@ -61,6 +61,7 @@ def typed_settings(
     assignments: Sequence[str],
     *,
     edits: Sequence[str] = (),
+    pages: Sequence[str] = (),
     wiki: str = "",
     contact: str = "",
     models: str = "",
@@ -78,7 +79,13 @@ def typed_settings(
     if sum(map(bool, (others.get("snapshot"), others.get("inputs"), edits or wiki))) > 1:
         raise InputError("Start from one place: a source, --snapshot or --input.")
     crawl, source = given(wiki=wiki, contact=contact), given(edits=list(edits))
-    options = given(crawl=crawl, source=source, models=comma_list(models), **others)
+    options = given(
+        crawl=crawl,
+        source=source,
+        catalogue=given(pages=list(pages)),
+        models=comma_list(models),
+        **others,
+    )
     return merged(options, read_assignments(assignments))
 
 
@@ -159,6 +166,7 @@ def anchored(values: Values, folder: Path) -> Values:
     values = deepcopy(values)
     change(values, "lists", path)
     change(values, "models", model)
+    change(values.get("catalogue"), "pages", path)
     if isinstance(source := values.get("source"), dict):
         change(source, "edits", path)
         change(source.get("dump"), "folder", path, many=False)

@@ -9,8 +9,7 @@ from tasks.support.source import Source
 from tasks.support.task import task
 from wikirecs.cleaning import clean as cleaning
 from wikirecs.cleaning.settings import CleanSettings
-from wikirecs.data.summary import LogSummary
-from wikirecs.data.visits import Ties
+from wikirecs.data.summary import LogSummary, Ties
 
 
 class CleanedLog(StageOutput[LogSummary], stage="clean"):

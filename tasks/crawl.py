@@ -35,12 +35,14 @@ def crawl(
     base: tuple[Output, ...] = (),
     keep: Sequence[str] = (),
     now: datetime | None = None,
+    texts: int = 0,
 ) -> Source:
     """The edits of a sample of a wiki's editors, up to a UTC midnight.
 
     That midnight stays as it is until `refresh` moves it to the last one before `now`. Reading
     stops for an editor with more than `max_visits` visits. `base` holds imported dumps of the same
-    wiki, and what they span is not fetched. Bots are not read, unless `keep` names them.
+    wiki, and what they span is not fetched. Bots are not read, unless `keep` names them. The
+    announced time allows for reading `texts` revisions afterwards.
     """
     started, moment = time.perf_counter(), to_time(now or datetime.now(UTC))
     wiki = settings.api_url
@@ -73,9 +75,11 @@ def crawl(
 
         # Only now, so that reusing a crawl doesn't pay for importing requests.
         from tasks.support.fetch import fetch
+        from wikirecs.sources.api.texts import PER_REQUEST
 
         bounds = Bounds.ending(end, settings)
-        tables, facts = fetch(store, settings, bounds, max_visits, keep, moment)
+        text_requests = 2 * -(-texts // PER_REQUEST)  # Each may need its parent too.
+        tables, facts = fetch(store, settings, bounds, max_visits, keep, moment, text_requests)
 
         def make(folder: Path) -> dict[str, Any]:
             for name, table in tables.items():

@@ -15,7 +15,7 @@ from data_lake.outputs import Output, Recipe
 from tasks.support.code_versions import code_of
 from tasks.support.source import Source
 from tasks.support.task import task
-from wikirecs.data import edits
+from wikirecs.data import edits, versions
 from wikirecs.data.summary import SourceSummary
 from wikirecs.errors import InputError
 from wikirecs.io import compression
@@ -28,8 +28,13 @@ log = logging.getLogger("wikirecs.import")
 
 
 @task(name="import", retries=2)
-def import_files(lake: Lake, settings: SourceSettings, contact: str = "") -> Source:
-    """Import files of edits, after downloading any dumps. `contact` goes with those requests."""
+def import_files(
+    lake: Lake, settings: SourceSettings, contact: str = "", content: bool = True
+) -> Source:
+    """Import files of edits, after downloading any dumps. `contact` goes with those requests.
+
+    With `content`, an export's links, categories and text are kept for the catalogue.
+    """
     files = list_files([*_downloaded(settings.dump, contact), *settings.edits])
     if not files:
         raise InputError("There is nothing to import. Give --edits, or set source.dump.wiki.")
@@ -40,7 +45,7 @@ def import_files(lake: Lake, settings: SourceSettings, contact: str = "") -> Sou
         ThreadPoolExecutor(machine.threads()) as pool,
     ):
         try:
-            built = pool.map(lambda path: _import(lake, path, settings, code, stop), files)
+            built = pool.map(lambda path: _import(lake, path, settings, content, code, stop), files)
             for path, step in zip(files, built, strict=True):
                 steps.append(step)
                 advance(path.stat().st_size)
@@ -64,20 +69,26 @@ def _downloaded(dump: DumpSettings, contact: str) -> list[Path]:
 
 
 def _import(
-    lake: Lake, path: Path, settings: SourceSettings, code: dict[str, str], stop: Event
+    lake: Lake,
+    path: Path,
+    settings: SourceSettings,
+    with_content: bool,
+    code: dict[str, str],
+    stop: Event,
 ) -> Built:
     with compression.wrap_read_errors(path):
         before, content = _stamp(path), checksum(path)
 
     def make(folder: Path) -> dict[str, Any]:
         try:
-            return importing.import_file(path, folder / edits.FILE, settings, stop).as_json()
+            pages = folder / versions.FILE if with_content else None
+            return importing.import_file(path, folder / edits.FILE, settings, stop, pages).as_json()
         finally:
             with compression.wrap_read_errors(path):
                 if _stamp(path) != before or checksum(path) != content:
                     raise InputError("It changed while it was read. Run again once it is complete.")
 
-    reading = settings.model_dump(exclude={"edits", "dump"})
+    reading = settings.model_dump(exclude={"edits", "dump"}) | {"content": with_content}
     recipe = Recipe("import", {"file": content, **reading}, code=code, label=path.name)
     return lake.build(recipe, make)
 

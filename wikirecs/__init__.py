@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wikirecs.api import Evaluation as Evaluation
     from wikirecs.api import evaluate as evaluate
+    from wikirecs.data.as_of import AsOfView as AsOfView
     from wikirecs.data.batch import Batch as Batch
     from wikirecs.data.visits import Visits as Visits
     from wikirecs.recommenders.base import ArrayRecommender as ArrayRecommender
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "ArrayRecommender": "recommenders.base",
+    "AsOfView": "data.as_of",
     "Batch": "data.batch",
     "Evaluation": "api",
     "evaluate": "api",

@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 from pydantic import Field
 
+from wikirecs.catalogue.build import build
+from wikirecs.catalogue.join import join
+from wikirecs.catalogue.page_files import PAGES_OPTION, VersionsFile, read_page_files, with_own
+from wikirecs.catalogue.settings import CatalogueSettings
 from wikirecs.cleaning.accounts import REMOVED
 from wikirecs.cleaning.clean import clean
-from wikirecs.data import edits
+from wikirecs.data import edits, versions
 from wikirecs.data.edits import EditLog
 from wikirecs.data.summary import LogSummary
 from wikirecs.data.urls import article_url
@@ -20,6 +24,7 @@ from wikirecs.evaluation import exports
 from wikirecs.evaluation.fit_and_rank import fit_and_rank_all
 from wikirecs.evaluation.settings import EvaluationSettings
 from wikirecs.io.parquet import read_table
+from wikirecs.io.tables import Table
 from wikirecs.recommenders.base import Recommender
 from wikirecs.report.context import ReportContext
 from wikirecs.report.page import render
@@ -29,6 +34,8 @@ from wikirecs.scoring.results import Results
 from wikirecs.scoring.score import score
 from wikirecs.settings import validated
 from wikirecs.sources.importing import import_file, import_table
+from wikirecs.sources.items import write_items
+from wikirecs.sources.listing import list_files
 from wikirecs.sources.settings import SourceSettings
 from wikirecs.splits.context import SplitContext
 from wikirecs.splits.protocols import make_snapshot
@@ -80,15 +87,16 @@ class Evaluation:
 def evaluate(
     log: "pd.DataFrame | pa.Table | Path | str",
     models: Sequence[str | Recommender] = (),
+    pages: "pd.DataFrame | pa.Table | Path | str | None" = None,
     **settings: Any,
 ) -> Evaluation:
     """Clean a log, split it, fit the models, and score them.
 
-    A model is a name or a `Recommender`. Settings are those of the TOML file, such as
-    `split={"protocol": "last"}` or `test=True`.
+    A model is a name or a `Recommender`. `pages` is a catalogue: a table of items, or an export.
+    Settings are those of the TOML file, such as `split={"protocol": "last"}` or `test=True`.
     """
     chosen = validated(_Settings, settings)
-    splits, summary, removed = _prepare(log, chosen)
+    splits, summary, removed = _prepare(log, pages, chosen)
     model_set = chosen.model_set(splits[0].snapshot.rules.ordered, list(models))
     folds = [Fold(split, fit_and_rank_all(model_set, split, chosen.score.k)) for split in splits]
     results = score(folds, chosen.score, model_set.contenders)
@@ -97,20 +105,24 @@ def evaluate(
 
 def prepare(log: "pd.DataFrame | pa.Table | Path | str", **settings: Any) -> list[Split]:
     """Only clean and split: each fold's dev or, with `test=True`, its test."""
-    return _prepare(log, validated(_Settings, settings))[0]
+    return _prepare(log, None, validated(_Settings, settings))[0]
 
 
-def _prepare(log: Any, settings: _Settings) -> tuple[list[Split], LogSummary, pa.Table]:
+def _prepare(log: Any, pages: Any, settings: _Settings) -> tuple[list[Split], LogSummary, pa.Table]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        file = folder / edits.FILE
+        file, own = folder / edits.FILE, folder / versions.FILE
         if isinstance(log, str | Path):
-            source = import_file(Path(log), file, settings.source)
+            source = import_file(
+                Path(log), file, settings.source, versions=own if settings.catalogue.use else None
+            )
         else:
             source = import_table(log, file, settings.source)
         summary = clean(EditLog((file,), source.wiki), settings.clean, folder, settings.split.ties)
         visits = read_visits(folder)
         _ = visits.catalogue.editors, visits.catalogue.pages  # Read them before their files go.
+        if settings.catalogue.use and (files := _versions(own, pages, settings.catalogue)):
+            visits = join(visits, source, build(files))
         contexts = [
             SplitContext(visits, settings.split, fold, summary, folder)
             for fold in range(settings.split.n_folds)
@@ -120,3 +132,14 @@ def _prepare(log: Any, settings: _Settings) -> tuple[list[Split], LogSummary, pa
     for split in splits:
         split.require_queries()
     return splits, summary.with_sources([source]), removed
+
+
+def _versions(own: Path, pages: Any, settings: CatalogueSettings) -> list[VersionsFile]:
+    """The catalogue's sources: the log's `own` versions, if it has any, and those of `pages`."""
+    given = [pages] if isinstance(pages, str | Path) else settings.pages
+    if pages is None or isinstance(pages, str | Path):
+        files = read_page_files(list_files(given, PAGES_OPTION), settings, own.parent)
+    else:
+        write_items(Table.of(pages), own.with_name("items"), settings)
+        files = [VersionsFile(own.with_name("items"))]
+    return with_own(files, [own] if own.exists() else [])

@@ -20,7 +20,11 @@ from unittest.mock import patch
 import numpy as np
 import pyarrow as pa
 
+from wikirecs.catalogue.build import BuiltCatalogue, build
+from wikirecs.catalogue.join import join
+from wikirecs.catalogue.page_files import VersionsFile
 from wikirecs.data.edits import SCHEMA
+from wikirecs.data.summary import SourceSummary
 from wikirecs.data.visits import Catalogue, Visits
 from wikirecs.errors import CannotSave
 from wikirecs.evaluation.audit import audit_model
@@ -30,6 +34,7 @@ from wikirecs.own_models.isolation import call
 from wikirecs.prediction.recommend import EditorQuery
 from wikirecs.recommenders.base import Recommender
 from wikirecs.runtime.clock import HOUR
+from wikirecs.sources.version_writer import Revision, VersionWriter
 from wikirecs.splits.context import SplitContext
 from wikirecs.splits.protocols import PROTOCOLS
 from wikirecs.splits.settings import SplitSettings
@@ -130,7 +135,7 @@ CHECKS: list[Callable[[Recommender], None]] = [
 
 @cache
 def _split(protocol: Any = "time", editors: int = 30, visits: int = 600) -> Split:
-    """A simulated log with titles and ratings, in which editors keep to one of three topics."""
+    """A simulated log with ratings and a catalogue, whose editors keep to one of three topics."""
     random, pages = np.random.default_rng(0), 150
     editor = np.sort(random.integers(editors, size=visits)).astype(np.int32)
     page = (3 * (random.random(visits) ** 2 * pages // 3) + editor % 3).astype(np.int32)
@@ -152,8 +157,23 @@ def _split(protocol: Any = "time", editors: int = 30, visits: int = 600) -> Spli
         Catalogue(editors, pages, tables.__getitem__),
     )
     log = replace(log, rating=random.integers(1, 6, visits).astype(float))
+    log = join(log, SourceSummary(), _catalogue(log, random))
     settings = SplitSettings(protocol=protocol, without_history=True)
     return Split(PROTOCOLS[protocol](SplitContext(log, settings)), "dev")
+
+
+def _catalogue(log: Visits, random: np.random.Generator) -> BuiltCatalogue:
+    """Each page has a text from the start, and each visit rewrites it with other links."""
+    titles = [*log.catalogue.pages["name"].to_pylist(), "River mouth", "Castle moat"]
+    editors = log.catalogue.editors["name"].take(log.editor).to_pylist()
+    first = [(page, -HOUR, None) for page in range(log.catalogue.n_pages)]
+    with TemporaryDirectory() as folder:
+        with VersionWriter(path := Path(folder, "versions"), "export") as writer:
+            for page, time, editor in [*first, *zip(log.page, log.time, editors, strict=True)]:
+                links = " ".join(f"[[{title}]]" for title in random.choice(titles, 3))
+                text = f"{titles[page]} is near {links} [[Category:{titles[page][:5]}]]"
+                writer.add(Revision(str(page), titles[page], None, int(time), editor, text))
+        return build([VersionsFile(path)])
 
 
 def _fitted(model: Recommender, split: Split | None = None) -> Recommender:

@@ -3,6 +3,11 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+NO_CATALOGUE = (
+    "There is no catalogue. Give --edits an XML export with text, give --pages an export or a "
+    "table of items, or set catalogue.texts for a crawl."
+)
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy, and is shown without a traceback."""

@@ -53,12 +53,15 @@ class RunModels:
         visits = self.snapshot.open(settings.on).snapshot.visits
         if not (settings.crawl.wiki and (live or find_editor(visits.catalogue, editor) < 0)):
             return EditorQuery.stored(visits, editor), article_url(log, settings.article_url)
+        from wikirecs.prediction.live import latest_content
         from wikirecs.sources.api.contributions import latest_edits
 
         edits, url = latest_edits(settings.crawl, editor)
         # Page ids mean nothing on another wiki, so titles serve unless it is known to be the log's.
         same_wiki = urlsplit(url).netloc == urlsplit(log.article_url).netloc
         query = EditorQuery.live(visits, editor, edits, to_time(datetime.now(UTC)), same_wiki)
+        if settings.catalogue.use and (content := latest_content(settings.crawl, edits)):
+            query = query.with_texts(content)
         return query, article_url(SourceSummary(article_url=url), "")
 
     def lists(self, query: EditorQuery, k: int, url: str) -> dict[str, list[Recommendation]]:

@@ -72,7 +72,9 @@ def _table(what: Table, result: RunResult) -> Iterator[Any]:
     if what == "edits":
         return exports.edits(Source.load(lake, result.require(*SOURCE_STAGES)).log)
     if what == "visits":
-        visits = runs.require(lake, result.require("clean", "split")[0])
+        # A snapshot with a catalogue has its titles too.
+        titled = record.outputs("split") if record.outputs("catalogue") else []
+        visits = runs.require(lake, (titled or result.require("clean", "split"))[0])
         frozen = visits.manifest.stage == "split"
         return exports.visits(
             Snapshot.load(visits.path).visits if frozen else read_visits(visits.path)

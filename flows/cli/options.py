@@ -48,6 +48,8 @@ class StartOptions(RunOptions):
 
     edits: Many = None
     "Files or folders of edits."
+    pages: Many = None
+    "A catalogue: XML exports, or tables of items."
     wiki: Text = ""
     "A wiki to crawl: its host, or the URL of its api.php."
     contact: Text = ""

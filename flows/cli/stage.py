@@ -1,4 +1,4 @@
-"""`wikirecs crawl`, `clean`, `split`, `fit`, `score` and `report`: the pipeline up to one stage."""
+"""The stage commands, from `wikirecs crawl` to `wikirecs report`: the pipeline up to one stage."""
 
 from collections.abc import Callable
 from typing import Annotated

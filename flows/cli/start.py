@@ -20,6 +20,7 @@ def settings_of(command: str, config: str, options: StartOptions) -> ResolvedSet
     typed = typed_settings(
         options.set or (),
         edits=options.edits or (),
+        pages=options.pages or (),
         wiki=options.wiki,
         contact=options.contact,
         models=options.models,
@@ -56,6 +57,7 @@ def show(result: RunResult, options: LakeOptions) -> int:
 def _sections(result: RunResult) -> list[str]:
     record, findings, report = result.record, result.findings, result.report
     sections = [text.funnel(result.log) if result.log else ""]
+    sections.append(text.catalogue(result.catalogue) if result.catalogue else "")
     if scores := result.scored:
         only = scores.request.exported_only
         sections.append(text.scores(scores.results, scores.facts.faults, only))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 STAGE_SUMMARIES = {
     "crawl": "Crawl the wiki, or import the files.",
+    "catalogue": "Index the pages' links, categories and text.",
     "clean": "Clean edits into visits.",
     "split": "Freeze train, dev and test.",
     "fit": "Fit the models and make their lists.",
@@ -35,6 +36,7 @@ COMMANDS = {
     "tune": Command(not_inherited=_PER_RUN),
     "audit": Command(not_inherited=("lists",)),
     "crawl": Command("crawl", rereads_source=True, forces=("crawl", "import", "simulate")),
+    "catalogue": Command("catalogue", forces=("catalogue",)),
     "clean": Command("clean", forces=("clean",)),
     "split": Command("split", forces=("split",)),
     "fit": Command("fit", forces=("fit", "rank")),

@@ -83,6 +83,6 @@ def _not_inherited(command: str, typed: Values, after_night: bool) -> set[str]:
         names.discard("test")  # They were made for that run's queries.
     if after_night:
         names.add("test")  # A night scores test by design, and nobody chose it for this run.
-    if {"clean", "split", "test"} & typed.keys():
+    if {"catalogue", "clean", "split", "test"} & typed.keys():
         names.add("lists")  # They answer other queries.
     return names

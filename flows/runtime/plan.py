@@ -77,9 +77,9 @@ def make_plan(
     start, last_stage = start_of(folder, settings, stored), rules.last_stage
     if command == "score" and settings.lists:
         last_stage = "report"  # Lists from elsewhere have no run of their own to write a report.
-    if last_stage in ("crawl", "clean", "split") and not start.required:
+    if last_stage in ("crawl", "catalogue", "clean", "split") and not start.required:
         start = replace(start, snapshots=())  # These stages are to be made by today's code.
-    elif start.snapshots and last_stage in ("crawl", "clean"):
+    elif start.snapshots and last_stage in ("crawl", "catalogue", "clean"):
         last_stage = "split"  # A named start has nothing before it to make.
     elif start.visits and last_stage == "crawl":
         last_stage = "clean"

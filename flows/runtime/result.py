@@ -10,11 +10,13 @@ import pyarrow as pa
 from data_lake import runs
 from data_lake.errors import LakeError
 from data_lake.lake import Lake
+from data_lake.outputs import Output
 from tasks.audit import Audit
+from tasks.catalogue import StoredCatalogue
 from tasks.clean import CleanedLog
 from tasks.score import Scores
 from tasks.split import StoredSnapshot
-from wikirecs.data.summary import LogSummary
+from wikirecs.data.summary import CatalogueSummary, LogSummary
 from wikirecs.scoring.results import Results, Row
 
 if TYPE_CHECKING:
@@ -61,6 +63,12 @@ class RunResult:
         keys = self.record.outputs("clean")
         return CleanedLog.load(self.lake, keys[0]).facts if keys else None
 
+    @cached_property
+    def catalogue(self) -> CatalogueSummary | None:
+        """What the catalogue holds, if the run has one that is still in the lake."""
+        found = (Output.read(self.lake.root / key) for key in self.record.outputs("catalogue"))
+        return next((StoredCatalogue.of(output).facts for output in found if output), None)
+
     @property
     def findings(self) -> list[Row]:
         """The audit's findings."""
@@ -94,6 +102,7 @@ class RunResult:
             "folds": results.folds,
             "figures": {row["name"]: row["value"] for row in results.figures},
             **{name: log.get(name) for name in ("funnel", "skipped", "simulated")},
+            "catalogue": self.catalogue and self.catalogue.model_dump(mode="json"),
             "list_faults": self.scored.facts.faults if self.scored else {},
             "audit": self.findings,
             "failure": record.error or None,

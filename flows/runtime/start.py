@@ -13,6 +13,7 @@ from pipeline_config.experiment import Experiment, SourceChoice
 from tasks.clean import CleanedLog
 from tasks.split import StoredSnapshot
 from tasks.support.source import SOURCE_STAGES
+from wikirecs.data import versions
 from wikirecs.errors import InputError
 from wikirecs.settings import Settings
 
@@ -39,12 +40,12 @@ def start_of(lake: Path, settings: Experiment, base: runs.Record | None) -> Star
     if not (base and _same_edits(base.settings, settings)):
         return Start()
     edits, now = tuple(base.outputs(*SOURCE_STAGES)), settings.changes()
-    if any(base.settings.get(table) != now.get(table) for table in ("clean", "split")):
+    if any(base.settings.get(table) != now.get(table) for table in ("catalogue", "clean", "split")):
         return Start(edits)
     steps = tuple(
         step | {"cached": True, "seconds": 0, "reason": ""}
         for step in base.stages
-        if step["stage"] in (*SOURCE_STAGES, "clean")
+        if step["stage"] in (*SOURCE_STAGES, "texts", "catalogue", "clean")
     )
     return Start(edits, snapshots=tuple(base.outputs("split")), earlier_steps=steps)
 
@@ -56,12 +57,24 @@ def _same_edits(then: Mapping[str, Any], settings: Experiment) -> bool:
         then.get("clean", {}).get(name) == now.get("clean", {}).get(name)
         for name in ("max_visits", "keep_editors")
     )
-    return same_editors and all(then.get(n) == now.get(n) for n in SourceChoice.model_fields)
+    same_content = then.get("catalogue", {}).get("use", True) == settings.catalogue.use
+    return (
+        same_editors
+        and same_content
+        and all(then.get(n) == now.get(n) for n in SourceChoice.model_fields)
+    )
 
 
 def _named_snapshot(lake: Lake, settings: Experiment) -> Start:
     keys = runs.resolve(lake, settings.snapshot, "split")
     first = StoredSnapshot.of(_manifest_of(lake, keys[0]))
+    if settings.catalogue.pages or (
+        not settings.catalogue.use and "catalogue" in first.output.manifest.inputs
+    ):
+        raise InputError(
+            "A snapshot is frozen with its catalogue, or with none. Leave out --pages and the "
+            "catalogue settings, or start from the edits with --edits or --wiki."
+        )
     _require_as_made(settings.clean, "clean", first.facts.log.clean)
     _require_as_made(settings.split, "split", first.output.manifest.settings["split"])
     return Start(snapshots=tuple(keys), required=True)
@@ -74,10 +87,14 @@ def _named_inputs(lake: Lake, settings: Experiment) -> Start:
         return Start(edits=tuple(keys), required=True)
     if stages != {"clean"} or len(keys) > 1:
         raise InputError("--input takes versions of imports, of a crawl, or one version of visits.")
-    log = CleanedLog.of(_manifest_of(lake, keys[0])).facts
+    visits = CleanedLog.of(_manifest_of(lake, keys[0]))
+    log = visits.facts
     _require_as_made(settings.clean, "clean", log.clean)
     _require_as_made(settings.split, "split", settings.split.model_dump() | {"ties": log.ties})
-    return Start(visits=keys[0], required=True)
+    edits = tuple(entry["key"] for entry in visits.output.manifest.inputs.values())
+    has_content = any((lake.root / key / versions.FILE).exists() for key in edits)
+    needed = has_content or settings.catalogue.n_texts
+    return Start(edits if needed else (), keys[0], required=True)
 
 
 def _manifest_of(lake: Lake, key: str) -> Output:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from data_lake.outputs import Output
 from tasks.support.crawl_store import CHANGES, FETCH, HELD, HELD_SCHEMA, CrawlStore, span_of
 from tasks.support.source import FORMER_TITLES, ROSTER
 from wikirecs.cleaning.bots import is_bot_name
@@ -16,10 +17,10 @@ from wikirecs.errors import InputError
 from wikirecs.io import parquet
 from wikirecs.runtime import progress
 from wikirecs.runtime.clock import DAY, HOUR, SECOND, to_iso
-from wikirecs.sources.api import changes, contributions, plan, site, stored
+from wikirecs.sources.api import changes, contributions, plan, site, stored, texts
 from wikirecs.sources.api.client import Client, Json
 from wikirecs.sources.api.settings import CrawlSettings
-from wikirecs.sources.api.spans import CHANGES_KEPT, OVERLAP, Bounds, Span, gaps, merged
+from wikirecs.sources.api.spans import CHANGES_KEPT, OVERLAP, Bounds, Span, gaps, merged, time_of
 
 log = logging.getLogger("wikirecs.crawl")
 
@@ -35,12 +36,20 @@ def fetch(
     max_visits: int,
     keep: Collection[str],
     now: int,
+    text_requests: int = 0,
 ) -> tuple[dict[str, pa.Table], dict[str, Any]]:
-    """Fetch what the crawl lacks, and return its files and facts."""
+    """Fetch what the crawl lacks, and return its files and facts.
+
+    The announced time includes `text_requests`, which follow the crawl.
+    """
     files = [output.path / edits.FILE for output in store.base]
     # The pause between one month's last edit and the next month's first is not a gap.
     dumped = merged(map(stored.span_of, files), slack=HOUR)
     with Client(settings) as client:
+        checked = {c for crawl in store.crawls for c in crawl.manifest.settings["base"]}
+        for dump in store.base:
+            if dump.content not in checked:
+                _require_same_wiki(client, dump)
         fetcher = _Fetcher(store, client, bounds.history, dumped, max_visits)
         known = store.named()
         known |= site.find_editors(client, sorted(set(settings.editors) - set(known)))
@@ -62,7 +71,7 @@ def fetch(
 
         names = chosen | fetcher.names
         people = [e for e in ids if not is_bot(e, names[e]) or e in keep or names[e] in keep]
-        fetcher.read(people, sample.rates)
+        fetcher.read(people, sample.rates, text_requests)
         former_titles = fetcher.follow_moves(bounds.dev_start)
     names, unfinished = chosen | fetcher.names, fetcher.lacking(people)
     # An editor who was skipped as a bot stays a bot, even if just renamed.
@@ -76,6 +85,17 @@ def fetch(
     counts = {"editors": len(ids), "bots": len(bots), "capped": len(unfinished)}
     facts = {"article_url": fetcher.wiki.article_url, "named": named, "former_bots": sorted(former)}
     return {ROSTER: pa.table(roster), FORMER_TITLES: former_titles}, facts | counts
+
+
+def _require_same_wiki(client: Client, dump: Output) -> None:
+    """Raise `InputError` unless the wiki has some of a sample of the dump's revisions."""
+    times = stored.sample_revisions(dump.path / edits.FILE, texts.PER_REQUEST)
+    found = texts.read_revisions(client, list(times), "size")
+    if not any(time_of(revision) == times[revision["revid"]] for _, revision in found):
+        raise InputError(
+            f"{dump.manifest.label} is not a dump of {client.url}, which has none of {len(times)} "
+            "revisions sampled from it. Give --edits a dump of that wiki, or leave it out."
+        )
 
 
 class _Fetcher:
@@ -115,7 +135,7 @@ class _Fetcher:
                         end = start
         return changes.sample_of(self._changes(span), span.end, size)
 
-    def read(self, editors: list[str], rates: dict[str, float]) -> None:
+    def read(self, editors: list[str], rates: dict[str, float], text_requests: int) -> None:
         """Fetch and store the editors' missing edits, except for editors over the visit cap."""
         lacking, files = self.lacking(editors), self.store.files(self.history)
         # Counted afresh each time, since a sliding window can bring an editor back under the cap.
@@ -125,7 +145,7 @@ class _Fetcher:
             return
         tags = stored.tags_in_overlap(files, jobs)
         reached = {job: job.gap.end for job in jobs}
-        for chunk in self._chunks(self._readings(jobs, rates)):
+        for chunk in self._chunks(self._readings(jobs, rates, text_requests)):
             rows, spans, new_names = [], defaultdict(list), {}
             for read in chunk:
                 job, editor = read.job, read.job.editor_id
@@ -160,14 +180,16 @@ class _Fetcher:
         return changes.within(pa.concat_tables(tables), span)
 
     def _readings(
-        self, jobs: list[plan.Job], rates: dict[str, float]
+        self, jobs: list[plan.Job], rates: dict[str, float], text_requests: int
     ) -> Iterator[contributions.Reading]:
         client, wiki, cap = self.client, self.wiki, self.max_visits
         costs = {job: plan.likely_requests(job, rates, cap, wiki) for job in jobs}
         total, editors = sum(costs.values()), len({job.editor_id for job in jobs})
-        likely = plan.roughly(total * max(client.interval, client.seconds))
+        requests = total + text_requests
+        likely = plan.roughly(requests * max(client.interval, client.seconds))
         log.info(
-            f"Reading {editors:,} editors is likely to take {likely} (some {total:,.0f} requests). "
+            f"Reading {editors:,} editors{' and their latest texts' * bool(text_requests)} is "
+            f"likely to take {likely} (some {requests:,.0f} requests). "
             "If it is interrupted, the next run resumes it."
         )
         with progress.track("Reading edits", total) as advance:

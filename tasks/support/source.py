@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from data_lake import runs
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Output
-from wikirecs.data import edits
+from wikirecs.data import edits, versions
 from wikirecs.data.edits import EditLog
 from wikirecs.data.summary import LogSummary, SourceSummary
 
@@ -62,6 +62,11 @@ class Source:
         facts, folder = CrawlFacts.of(self.crawl), self.crawl.path
         titles = folder / FORMER_TITLES if FORMER_TITLES in self.crawl.manifest.files else None
         return EditLog(files, True, facts.start, facts.end, folder / ROSTER, titles)
+
+    @property
+    def with_versions(self) -> list[Output]:
+        """The parts that also hold their pages' content."""
+        return [part for part in self.parts if versions.FILE in part.manifest.files]
 
     def describe(self, cleaned: LogSummary) -> LogSummary:
         """`cleaned`, with what later stages need to know of this source."""

@@ -13,6 +13,7 @@ from data_lake import lake
 from tasks.split import open_split
 from tasks.support.code_versions import code_of_model
 from tests.commands import sets
+from tests.exports import export, random_history
 from tests.support import simulated_frame
 from wikirecs.own_models.imports import imports
 from wikirecs.own_models.loading import load_class
@@ -90,18 +91,29 @@ def test_every_module_that_runs_in_a_stage_is_in_its_version(cli, log, monkeypat
 
     monkeypatch.setattr(lake, "_made", traced)
     Path("m.py").write_text(WRAPPER)
-    cli("crawl", *sets(simulate="true", simulator__edits=5000))
+    cli("audit", *sets(simulate="true", simulator__edits=5000), "--models", "links,text,categories")
+    cli("split", "--edits", export(Path("x.xml"), random_history(0)), "--pages", "x.xml")
     cli("nightly", "--edits", log, "--models", "m.py:Mine,interleaved,bm25", *sets(audit="true"))
     cli("tune", "--models", "bm25", *sets(tune__trials=1))
     cli("export", "histories", "--to", "histories.csv")
     pd.read_csv("histories.csv")[:1].assign(rank=1).to_csv("lists.csv")
     cli("score", "--models", "recent", "--lists", "lists.csv", "--test")
     simulated_frame().assign(rating=3).to_parquet("rated.parquet")
+    simulated_frame()[["title"]].assign(genre="a", date="2019").to_csv("items.csv")
     for protocol in ("last", "window", "m_fold"):
         options = ["--edits", "rated.parquet", *sets(split__protocol=protocol)]
         cli("audit", *options, "--models", "item_mean")
-    cli("fit", "--edits", "rated.parquet", "--models", ",".join(RECOMMENDERS), *FEW_TREES)
-    stages = "simulate import clean split fit rank lists score watch audit trial report"
+    cli(
+        "fit",
+        "--edits",
+        "rated.parquet",
+        "--pages",
+        "items.csv",
+        "--models",
+        ",".join(RECOMMENDERS),
+        *FEW_TREES,
+    )
+    stages = "simulate import catalogue clean split fit rank lists score watch audit trial report"
     assert gaps == {stage: set() for stage in stages.split()}
 
 

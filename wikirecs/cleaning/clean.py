@@ -16,8 +16,7 @@ from wikirecs.cleaning.labels import relabelled
 from wikirecs.cleaning.settings import CleanSettings
 from wikirecs.data import visit_files
 from wikirecs.data.edits import EditLog
-from wikirecs.data.summary import FunnelStep, LogSummary
-from wikirecs.data.visits import Ties
+from wikirecs.data.summary import FunnelStep, LogSummary, Ties
 from wikirecs.errors import InputError
 from wikirecs.io.parquet import read_table, write_stream, write_table
 from wikirecs.runtime.machine import threaded_map

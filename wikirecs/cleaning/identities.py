@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from wikirecs.cleaning.labels import LABELS, choose_labels, relabelled
 from wikirecs.cleaning.reading import Chunk, Reader, among
+from wikirecs.io.strings import fingerprints
 from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.ragged import Array
 
@@ -45,16 +46,16 @@ class Identities:
         hashes = np.zeros((len(chunk.position), 3), np.int64)
         by_id = self._id in self.columns
         if by_id:
-            hashes[:, :2] = _fingerprints(chunk.rows[self._id], 1)
+            hashes[:, :2] = fingerprints(chunk.rows[self._id], 1)
         if self._name in self.columns:
-            named = _fingerprints(chunk.rows[self._name], 2)
+            named = fingerprints(chunk.rows[self._name], 2)
             if not by_id:
                 hashes[:, :2] = named
                 return hashes
             lacking = hashes[:, 0] == 0
             hashes[:, 2], hashes[lacking, :2] = named[:, 0], named[lacking]
             if self._former in self.columns:
-                former = _fingerprints(chunk.rows[self._former], 2)[:, 0]
+                former = fingerprints(chunk.rows[self._former], 2)[:, 0]
                 hashes[(former != 0) & (former != named[:, 0]) & ~lacking, 2] = _SEVERAL_NAMES
         return hashes
 
@@ -98,7 +99,7 @@ class Identities:
             labels = choose_labels(
                 self._reader,
                 self._name,
-                lambda chunk: among(_fingerprints(chunk.rows[self._id], 1)[:, 0], renamed),
+                lambda chunk: among(fingerprints(chunk.rows[self._id], 1)[:, 0], renamed),
             )
 
         def pick(chunk: Chunk) -> list[pa.RecordBatch]:
@@ -128,55 +129,6 @@ class Identities:
                 found = pa.ipc.open_stream(bucket).read_all().combine_chunks()
                 names = found.select(LABELS.names).take(np.argsort(found["place"].to_numpy()))
                 yield relabelled(names, labels)
-
-
-def _fingerprints(column: pa.Array, salt: int) -> Array:
-    if pa.types.is_dictionary(column.type):
-        distinct = np.vstack([_fingerprints(column.dictionary, salt), np.zeros((1, 2), np.int64)])
-        return distinct.take(np.asarray(column.indices.fill_null(-1)), axis=0)
-    _, offsets, text = column.buffers()
-    starts = np.frombuffer(offsets, np.int32)[column.offset :][: len(column) + 1]
-    hashes = _hash(starts.copy(), np.frombuffer(text or b"", np.uint8).copy(), salt).view(np.int64)
-    if column.null_count:
-        hashes[np.asarray(column.is_null())] = 0
-    return hashes
-
-
-@kernel
-def _hash(starts: Array, text: Array, salt: int) -> Array:
-    """A 128-bit hash of each string: uint64, shape (strings, 2).
-
-    Two 64-bit lanes each mix in eight bytes at a time. The first lane is what breaks ties.
-    """
-    hashes = np.empty((len(starts) - 1, 2), np.uint64)
-    for row in range(len(hashes)):
-        start, stop = starts[row], starts[row + 1]
-        left = _splitmix64(np.uint64(4 * (stop - start) + salt))
-        right = ~left
-        for first in range(start, stop, 8):
-            word = np.uint64(0)
-            for cell in range(first, min(first + 8, stop)):
-                word = word << np.uint64(8) | np.uint64(text[cell])
-            left, right = _splitmix64(left ^ word) + right, _splitmix64(right + word) ^ left
-        hashes[row, 0], hashes[row, 1] = _splitmix64(left) | np.uint64(1), right
-    return hashes
-
-
-@kernel
-def mix(first: Array, second: Array) -> Array:
-    """A combined hash of each pair of hashes: uint64, shape (pairs,)."""
-    mixed = np.empty(len(first), np.uint64)
-    for row in range(len(mixed)):
-        mixed[row] = _splitmix64(_splitmix64(np.uint64(first[row])) ^ np.uint64(second[row]))
-    return mixed
-
-
-@kernel
-def _splitmix64(value: np.uint64) -> np.uint64:
-    """SplitMix64's finaliser (Steele, Lea and Flood, 2014)."""
-    value = (value ^ value >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ value >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return value ^ value >> np.uint64(31)
 
 
 @kernel

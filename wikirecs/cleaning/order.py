@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wikirecs.cleaning.identities import mix
+from wikirecs.io.strings import mix
 from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.ragged import Array
 

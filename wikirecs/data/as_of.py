@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wikirecs.data.timeline import Events, Timeline, below, last_distinct
+from wikirecs.data.catalogue_view import CatalogueView
+from wikirecs.data.page_content import PageContent
+from wikirecs.data.timeline import Events, Timeline, last_distinct
+from wikirecs.data.visits import Visits
+from wikirecs.runtime.inverted import below
 from wikirecs.runtime.ragged import Array, Ragged
 
 
@@ -30,13 +34,31 @@ class AsOfView:
     count.
     """
 
-    def __init__(self, timeline: Timeline, moments: Array) -> None:
+    def __init__(
+        self, timeline: Timeline, moments: Array, content: PageContent | None = None
+    ) -> None:
         self._timeline = timeline
         self._moments = moments
+        self._content = content or timeline.visits.content
+
+    @staticmethod
+    def of(visits: Visits, moments: Array) -> "AsOfView":
+        """A view for use in `fit`. It shows nothing that is later than the fit data."""
+        return AsOfView(Timeline(visits), moments)
+
+    @cached_property
+    def catalogue(self) -> CatalogueView | None:
+        """Pages' links, categories and text at each query's moment. None without a catalogue."""
+        return CatalogueView(self._content, self._moments) if self._content else None
 
     def take(self, queries: Array) -> "AsOfView":
         """The view for the queries at these indices."""
-        return AsOfView(self._timeline, self._moments[queries])
+        return AsOfView(self._timeline, self._moments[queries], self._content)
+
+    def limited_to(self, earlier: Timeline) -> "AsOfView":
+        """The view of some earlier visits alone, with the catalogue as it stood after them."""
+        content = self._content and self._content.until(int(earlier.times[-1]) + 1)
+        return AsOfView(earlier, self._moments, content)
 
     def prepare(self) -> None:
         """Build the indexes now, for a caller who has other work to do meanwhile."""

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from wikirecs.data.visits import Ties
 from wikirecs.runtime.clock import FOREVER
+
+# How to treat an editor's edits with equal times that no column puts in order.
+Ties = Literal["basket", "file"]
 
 
 class Summary(BaseModel):
@@ -36,6 +38,23 @@ class ImportSummary(SourceSummary):
     """Metadata and row count of one imported file."""
 
     rows: int = 0
+
+
+class CatalogueSummary(SourceSummary):
+    """What a catalogue holds. Its `wiki` is false for a table of items."""
+
+    # Whether a title may start with a small letter.
+    case_sensitive: bool = False
+    # Whether it has nearly every page, so that a title with no revision is a red link.
+    complete: bool = False
+    # The time of its first fact.
+    start: int = 0
+    pages: int = 0
+    # The titles that are linked to and have no revision.
+    only_linked: int = 0
+    # The links that there ever were.
+    links: int = 0
+    categories: int = 0
 
 
 class FunnelStep(Summary):

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from wikirecs.data.visits import Visits
+from wikirecs.runtime.inverted import grouped
 from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.ragged import Array, Ragged
 
@@ -72,7 +73,7 @@ class Timeline:
     def by_page(self) -> Ragged:
         """The time indices of each page's visits: int32, a row per page."""
         time_indices = np.arange(len(self.pages), dtype=np.int32)
-        return _grouped(time_indices, self.pages, time_indices, time_indices + 1)
+        return grouped(time_indices, self.pages, time_indices, time_indices + 1)
 
     @cached_property
     def arrivals(self) -> Array:
@@ -82,7 +83,7 @@ class Timeline:
     @cached_property
     def arrivals_by_page(self) -> Ragged:
         """The time indices of each page's `arrivals`: int32, a row per page."""
-        return _grouped(self.arrivals, self.pages, self.arrivals, self.arrivals + 1)
+        return grouped(self.arrivals, self.pages, self.arrivals, self.arrivals + 1)
 
     @cached_property
     def first_visits(self) -> Array:
@@ -94,71 +95,9 @@ class Timeline:
         """The `first_visits` of the pages with each tag, a row per tag, given each page's tags."""
         if tags not in self._first_visits_by_tag:
             pages, offsets = self.pages[self.first_visits], tags.offsets.astype(np.int32)
-            index = _grouped(self.first_visits, tags.values, offsets[pages], offsets[pages + 1])
+            index = grouped(self.first_visits, tags.values, offsets[pages], offsets[pages + 1])
             self._first_visits_by_tag[tags] = index
         return self._first_visits_by_tag[tags]
-
-
-def _grouped(time_indices: Array, groups: Array, starts: Array, stops: Array) -> Ragged:
-    """Row `g` is the time indices in group `g`. Each one's groups are a span of `groups`."""
-    offsets = np.zeros(groups.max(initial=0) + 3, np.int32)
-    values = np.empty(stops.sum() - starts.sum(), np.int32)
-    _counting_sort(time_indices, groups, starts, stops, offsets, values)
-    return Ragged(offsets[:-1].astype(np.int64), values)
-
-
-@kernel
-def _counting_sort(
-    time_indices: Array, groups: Array, starts: Array, stops: Array, offsets: Array, values: Array
-) -> None:
-    # One kind of random access per loop lets the processor overlap them, which halves the time.
-    size = 0
-    for at in range(len(time_indices)):
-        for cell in range(starts[at], stops[at]):
-            values[size] = groups[cell]
-            size += 1
-    places = values.copy()
-    for group in places:
-        offsets[group + 2] += 1
-    for group in range(1, len(offsets)):
-        offsets[group] += offsets[group - 1]
-    for cell in range(size):
-        group = places[cell] + 1
-        places[cell] = offsets[group]
-        offsets[group] += 1
-    size = 0
-    for at in range(len(time_indices)):
-        for _ in range(starts[at], stops[at]):
-            values[places[size]] = time_indices[at]
-            size += 1
-
-
-def below(rows: Ragged, keys: Array, limits: Array) -> tuple[Array, Array]:
-    """Binary search: the start and stop of the values below each limit, in the row at each key.
-
-    Rows must ascend. `keys`, `limits` and both results have one shape, and the results index
-    `rows.values`.
-
-    A key past the last row has none.
-
-    >>> below(Ragged.of([[1, 5], [2, 4, 6]]), np.array([1, 9]), np.array([6, 6]))
-    (array([2, 5]), array([4, 5]))
-    """
-    starts, stops = rows.offsets.take(keys, mode="clip"), rows.offsets.take(keys + 1, mode="clip")
-    _bisect(rows.values, starts, stops, limits)
-    return starts, stops
-
-
-@kernel
-def _bisect(values: Array, starts: Array, stops: Array, limits: Array) -> None:
-    for i in range(len(starts)):
-        low, size = starts[i], stops[i] - starts[i]
-        if size and values[low + size - 1] >= limits[i]:
-            while size > 1:  # Branchless, to avoid mispredictions.
-                half = size >> 1
-                low += half * (values[np.uint64(low + half - 1)] < limits[i])
-                size -= half
-            stops[i] = low
 
 
 @kernel

@@ -4,20 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from wikirecs.data.page_content import PageContent
 from wikirecs.io.parquet import read_table
 from wikirecs.runtime.ragged import Array, Ragged
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
-
-# How to treat an editor's edits with equal times that no column puts in order.
-Ties = Literal["basket", "file"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,14 +155,17 @@ class Visits:
     rating: Array | None = None  # float64
     # int32: each visit's basket, counted for each editor. None if no visits are tied.
     basket: Array | None = None
+    # What the as-of view of these visits shows of links, categories and text.
+    content: PageContent | None = None
 
     def __len__(self) -> int:
         return len(self.page)
 
     def take(self, rows: Array) -> "Visits":
         """The visits selected by a boolean mask, or by ascending row numbers."""
-        more = (None if column is None else column[rows] for column in (self.rating, self.basket))
-        return Visits(self.editor[rows], self.page[rows], self.time[rows], self.catalogue, *more)
+        rating, basket = (None if a is None else a[rows] for a in (self.rating, self.basket))
+        editor, page, time = self.editor[rows], self.page[rows], self.time[rows]
+        return Visits(editor, page, time, self.catalogue, rating, basket, self.content)
 
     def basket_starts(self, rows: Array) -> Array:
         """The first row of each row's basket, in the shape of `rows`."""

@@ -5,12 +5,15 @@ from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+import pyarrow as pa
 
+from wikirecs.data.catalogue_view import CatalogueView
 from wikirecs.data.visits import Catalogue
 from wikirecs.errors import InvalidPrediction
+from wikirecs.evaluation.altered_content import altered
 from wikirecs.evaluation.fit_and_rank import fit_and_rank
 from wikirecs.evaluation.models import Model, Variant
-from wikirecs.runtime.clock import to_iso
+from wikirecs.runtime.clock import FOREVER, to_iso
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.scoring.checks import TIE_CHECK, split_faults, tied_histories
 from wikirecs.scoring.results import Row
@@ -35,6 +38,8 @@ def audit_split(split: Split) -> list[Row]:
         newest = np.flatnonzero(blind)[split.queries.moment[rows][blind].argmax()]
         shown = before.view.before(newest).page, after.view.before(newest).page
         moved[newest] |= not np.array_equal(*shown)
+        if views := [view for batch in (before, after) if (view := batch.view.catalogue)]:
+            moved |= _differs(*(view.links_from(before.history.tail(5)).pages for view in views))
         findings.append(_finding("the split", change, moved[blind].sum(), blind.sum()))
     return findings
 
@@ -86,7 +91,8 @@ def _changes(split: Split, rows: Array) -> Iterator[tuple[str, Split, Array]]:
     if not snapshot.rules.timed:
         hidden = snapshot.part >= PARTS.index(split.name)
         hidden[queries.targets.values] = True
-        yield "The targets changed", _changed(split, hidden), np.ones(len(rows), bool)
+        cut = split.content.horizon if split.content else FOREVER
+        yield "The targets changed", _changed(split, hidden, cut), np.ones(len(rows), bool)
         return
     moments = queries.moment[rows]
     for moment in np.unique(np.quantile(moments, np.arange(MOMENTS) / MOMENTS, method="lower")):
@@ -99,11 +105,14 @@ def _changes(split: Split, rows: Array) -> Iterator[tuple[str, Split, Array]]:
                 False
             )
         change = f"The targets and all else from {to_iso(moment)} on changed"
-        yield change, _changed(split, future), moments <= moment
+        yield change, _changed(split, future, int(moment)), moments <= moment
 
 
-def _changed(split: Split, hidden: Array) -> Split:
-    """The same split with other pages and ratings at `hidden`, and other titles for their pages."""
+def _changed(split: Split, hidden: Array, moment: int) -> Split:
+    """The same split with other pages and ratings at `hidden`, and other content from `moment`.
+
+    Pages that nobody could know by then get other titles, and those not yet written no ids.
+    """
     visits, random = split.snapshot.visits, np.random.default_rng(1)
     catalogue, page, rating = visits.catalogue, visits.page.copy(), visits.rating
     shifts = random.integers(1, max(catalogue.n_pages, 2), hidden.sum())
@@ -112,14 +121,22 @@ def _changed(split: Split, hidden: Array) -> Split:
         rating = np.where(hidden, rating.min() + rating.max() - rating, rating)
     known = np.zeros(catalogue.n_pages, bool)
     known[page[~hidden]] = True
-    titles = np.arange(catalogue.n_pages)
-    titles[~known] = random.integers(0, catalogue.n_pages, (~known).sum())
-    retitled = Catalogue(
-        catalogue.n_editors,
-        catalogue.n_pages,
-        lambda name: catalogue.pages.take(titles) if name == "pages" else catalogue.editors,
-    )
-    changed = replace(visits, page=page, rating=rating, catalogue=retitled)
+    content, numbers, unwritten = visits.content, np.arange(catalogue.n_pages), None
+    if content:
+        state = CatalogueView(content, np.array([moment])).state(Ragged.of([numbers]))
+        unwritten = ~known & (state.revisions == 0)
+        known |= content.is_known(numbers, moment)
+        content = altered(content, moment, random)
+    numbers[~known] = random.integers(0, catalogue.n_pages, (~known).sum())
+
+    def read(name: str) -> pa.Table:
+        if name != "pages":
+            return catalogue.editors
+        ids = catalogue.pages["id"].take(pa.array(numbers, mask=unwritten))
+        return catalogue.pages.take(numbers).set_column(0, "id", ids)
+
+    retitled = Catalogue(catalogue.n_editors, catalogue.n_pages, read)
+    changed = replace(visits, page=page, rating=rating, catalogue=retitled, content=content)
     return replace(split, snapshot=replace(split.snapshot, visits=changed))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, create_model
 
+from wikirecs.catalogue.settings import CatalogueSettings
 from wikirecs.cleaning.settings import CleanSettings
 from wikirecs.evaluation.models import ModelSet
 from wikirecs.recommenders import RECOMMENDERS
@@ -45,6 +46,7 @@ class EvaluationSettings(Settings):
         "ignore time, `popularity`, `bm25` and `als`.",
     )
     test: bool = Field(False, description="Score test, with models fitted on train and dev.")
+    catalogue: CatalogueSettings = table(CatalogueSettings, "catalogue")
     clean: CleanSettings = table(CleanSettings, "clean")
     split: SplitSettings = table(SplitSettings, "split")
     score: ScoreSettings = table(ScoreSettings, "score")

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -37,6 +37,12 @@ class Table:
     guarded: bool = False
     # Lines taken for a title where there is no header, so that they may have been broken rows.
     skipped_lines: int = 0
+
+    @staticmethod
+    def of(data: Any) -> "Table":
+        """From a pandas DataFrame or an Arrow table."""
+        table = (_from_pandas(data) if hasattr(data, "iloc") else pa.table(data)).combine_chunks()
+        return Table(table.column_names, lambda places: table.select(places).to_batches(BATCH))
 
     def column(self, place: int) -> Iterator[pa.Array]:
         """Stream the column at this position, from its first row."""
@@ -105,6 +111,18 @@ def open_table(
             prepared = delimited.prepared(file, wanted, separator, quote, scratch)
             opened = _csv(*stack.enter_context(prepared))
         yield stack.enter_context(opened)
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    if any(frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    columns = []
+    for _, column in frame.items():
+        try:
+            columns.append(pa.array(column))
+        except (pa.ArrowInvalid, pa.ArrowTypeError):  # such as the number 1984 among titles
+            columns.append(pa.array(column.astype("string")))
+    return pa.table(columns, names=[str(name) for name in frame.columns])
 
 
 @contextmanager

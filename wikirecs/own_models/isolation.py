@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from wikirecs.data.as_of import AsOfView
+from wikirecs.data.page_content import PageContent
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Catalogue
 from wikirecs.errors import InputError, InvalidPrediction
@@ -70,6 +71,8 @@ def copied(value: Any) -> Any:
         view = copy(value)
         vars(view).update(copied(vars(value)))
         return view
+    if isinstance(value, PageContent):  # It is large, and a view hands out none of its arrays.
+        return value
     if isinstance(value, Timeline):
         return _SharedTimeline(value)
     if is_dataclass(value) and not isinstance(value, type):

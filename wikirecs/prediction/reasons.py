@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikirecs.data.visits import Catalogue, Visits
-from wikirecs.recommenders.signals.words import hashed_words
+from wikirecs.data.words import hashed_words
 from wikirecs.runtime.ragged import Array
 from wikirecs.scoring.list_stats import co_editor_vectors
 

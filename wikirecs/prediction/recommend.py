@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from wikirecs.catalogue.build import BuiltCatalogue
+from wikirecs.catalogue.join import extend
 from wikirecs.cleaning.bots import BOT_SUMMARY
 from wikirecs.cleaning.tools import is_tool_edit
 from wikirecs.data.batch import Batch, Exclusion
@@ -19,9 +21,10 @@ from wikirecs.data.visits import Catalogue, Visits, numbers_of
 from wikirecs.errors import InputError
 from wikirecs.evaluation.fit_and_rank import rank_batch
 from wikirecs.evaluation.models import Model, ModelSet, Variant
+from wikirecs.prediction.content_reasons import ContentReasons
 from wikirecs.prediction.reasons import ReasonFinder
 from wikirecs.runtime.clock import DAY, FOREVER, HOUR, SECOND
-from wikirecs.runtime.ragged import Array
+from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.scoring.wording import count
 from wikirecs.splits.split import Split
 
@@ -74,6 +77,8 @@ class EditorQuery:
         page = numbers_of(
             edits["page_id" if by_id else "page"], known.pages["id" if by_id else "name"]
         )
+        if by_id and everyone.content:  # A page that was only linked to has no id.
+            page = np.where(page < 0, _unwritten(known, edits["page"]), page)
         new = page < 0
         titles = edits["page"].filter(new).combine_chunks().dictionary_encode()
         page[new] = known.n_pages + titles.indices.to_numpy()
@@ -92,6 +97,12 @@ class EditorQuery:
             )
         return EditorQuery(own, editor, everyone, max(now, int(time.max(initial=0)) + 1))
 
+    def with_texts(self, catalogue: BuiltCatalogue) -> "EditorQuery":
+        """The same query, knowing also the texts of the editor's latest revisions."""
+        extended, stored = extend(self.own, catalogue, self.editor), self.everyone.content
+        content = replace(stored, newer=extended.content) if stored else extended.content
+        return replace(self, own=extended, everyone=replace(self.everyone, content=content))
+
     def batch(self, k: int, exclusion: Exclusion = "current", burst_gap: int = FOREVER) -> Batch:
         """One query. As when they were fitted, models get the pages' first titles."""
         own, everyone = (
@@ -104,7 +115,8 @@ class EditorQuery:
 
     def reasons(self, pages: Array, wiki: bool) -> list[str]:
         """The strongest true reason for each page, whichever model listed it."""
-        everyone, catalogue, seen = self.everyone, self.own.catalogue, self.batch(0).seen
+        everyone, catalogue, batch = self.everyone, self.own.catalogue, self.batch(0)
+        seen = batch.seen
         history, edited = seen.pages.values, "edited" if wiki else "visited"
         finder = ReasonFinder(everyone, np.append(history, pages), catalogue)
         lately = np.flatnonzero(everyone.time >= self.moment - DAY)
@@ -112,26 +124,42 @@ class EditorQuery:
         def title(page: int) -> str:
             return str(catalogue.page_labels(np.array([page]))[0])
 
-        def reason(page: int, co_editors: tuple[int, int] | None, similar_title: int | None) -> str:
+        def reason(
+            page: int,
+            co_editors: tuple[int, int] | None,
+            similar_title: int | None,
+            by_links: str,
+            by_topic: str,
+            otherwise: str,
+        ) -> str:
             if len(at := np.flatnonzero(history == page)):
                 last, visits = ago(self.moment - seen.last_time[at[0]]), seen.visits[at[0]]
                 return f"you {edited} this {last}" + (
                     f", and came to it {visits} times" if visits > 1 else ""
                 )
-            if co_editors and (co_editors[1] > 1 or similar_title is None):
+            if by_links:
+                return by_links
+            if co_editors and (co_editors[1] > 1 or not (by_topic or similar_title is not None)):
                 who = "an editor" if co_editors[1] == 1 else f"{co_editors[1]} editors"
                 return f"{who} of {title(co_editors[0])} also {edited} this"
+            if by_topic:
+                return by_topic
             if similar_title is not None:
                 return f"its title is like {title(similar_title)}, which you {edited}"
             if active := len(set(everyone.editor[lately[everyone.page[lately] == page]])):
                 return f"{count(active, 'editor')} came to it in the last day"
-            return f"it has {count(everyone.editors_per_page[page], 'editor')} in the log"
+            editors = everyone.editors_per_page[page : page + 1].sum()
+            return f"it has {count(editors, 'editor')} in the log" if editors else otherwise
 
         found = (
             finder.co_editors(self.editor, history, pages),
             finder.similar_titles(history, pages),
         )
-        return list(map(reason, pages.tolist(), *found))
+        texts = [[""] * len(pages)] * 2 + [["it has 0 editors in the log"] * len(pages)]
+        if view := batch.view.catalogue:
+            content = ContentReasons(batch, view, Ragged.of([pages]), catalogue, edited)
+            texts = [content.by_links(), content.by_topic(), content.otherwise()]
+        return list(map(reason, pages.tolist(), *found, *texts))
 
 
 def recommend(
@@ -181,9 +209,15 @@ def ago(elapsed: int) -> str:
     return "just now"
 
 
+def _unwritten(catalogue: Catalogue, titles: pa.ChunkedArray) -> Array:
+    """The number of the page with each title and no id, or -1."""
+    pages = numbers_of(titles, catalogue.pages["name"])
+    return np.where(catalogue.pages["id"].take(pages.clip(0)).is_null(), pages, np.int32(-1))
+
+
 def _extended(catalogue: Catalogue, editor: str, titles: pa.Array) -> Catalogue:
     def with_rows(table: pa.Table, names: pa.Array) -> pa.Table:
-        return pa.concat_tables([table, pa.table({"name": names})], promote_options="default")
+        return pa.concat_tables([table, pa.table({"name": names})], promote_options="permissive")
 
     tables = {
         "editors": with_rows(catalogue.editors, pa.array([editor])),

@@ -20,6 +20,9 @@ from wikirecs.recommenders.neighbours.walk import Walk
 from wikirecs.recommenders.ranker.model import Ranker
 from wikirecs.recommenders.ratings.means import GlobalMean, ItemMean, UserMean
 from wikirecs.recommenders.ratings.neighbours import ItemNeighbours, UserNeighbours
+from wikirecs.recommenders.signals.categories import Categories
+from wikirecs.recommenders.signals.links import Links
+from wikirecs.recommenders.signals.text import Text
 from wikirecs.recommenders.signals.titles import Titles
 from wikirecs.recommenders.signals.transitions import Transitions
 from wikirecs.recommenders.signals.trending import Trending
@@ -35,6 +38,9 @@ RECOMMENDERS: dict[str, type[Recommender]] = {
     "walk": Walk,
     "transitions": Transitions,
     "trending": Trending,
+    "links": Links,
+    "categories": Categories,
+    "text": Text,
     "ranker": Ranker,
     "cosine": Cosine,
     "tfidf": TFIDF,

@@ -1,18 +1,23 @@
 """The report's list inspector: sampled queries, each model's list, and the trust busters."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from wikirecs.data.batch import Batch
 from wikirecs.data.urls import link
+from wikirecs.data.visits import Catalogue
+from wikirecs.prediction.content_reasons import ContentReasons
 from wikirecs.prediction.reasons import ReasonFinder
+from wikirecs.recommenders.filling import join
 from wikirecs.runtime.clock import to_minute
-from wikirecs.runtime.ragged import Array
+from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.scoring.outcomes import Fold
 
 EDITORS = 150
-# A trust buster is in this top of a list, with no tie to the history by co-editors or title.
+# A trust buster is in this top of a list, unrelated to the history by editors, title or content.
 TOP = 5
 SHOWN = 20
 WORST = 3
@@ -29,7 +34,7 @@ class Inspection:
     busters: list[dict[str, Any]]
 
 
-def inspect(fold: Fold, article_url: str) -> Inspection:
+def inspect(fold: Fold, article_url: str, edited: str = "edited") -> Inspection:
     """Sample a fold's queries, and mark each listed page as seen, unrelated or neither."""
     split, rows = fold.split, _sample(fold)
     batch, catalogue = split.batch(rows, 0), split.snapshot.visits.catalogue
@@ -38,6 +43,7 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
     finder = ReasonFinder(
         split.fit, np.concatenate([p.values for p in (histories, *lists.values())])
     )
+    reasons = _reasons(batch, list(lists.values()), catalogue, edited)
     index: dict[int, int] = {}
 
     def indexed(pages: Array) -> list[int]:
@@ -54,9 +60,11 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
         unrelated = {
             page for page, *tie in zip(tops.tolist(), *found, strict=True) if tie == [None, None]
         }
+        unrelated -= reasons[row].keys()
         seen = set(history.tolist())
         listed = set(np.concatenate([history[:0], *own]).tolist())
         own_targets = np.array(sorted(targets[row].tolist(), key=lambda page: page not in listed))
+        explained = indexed(np.array([*reasons[row]]))
         cases.append({
             "editor": name,
             "moment": to_minute(batch.moments[row]),
@@ -65,6 +73,7 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
             "targets": indexed(own_targets[: 5 * SHOWN]),
             "resurfacing": not seen.isdisjoint(own_targets.tolist()),
             "lists": [indexed(pages) for pages in own],
+            "reasons": dict(zip(explained, reasons[row].values(), strict=True)),
             "marks": [_marks(pages, seen, unrelated) for pages in own],
         })  # fmt: skip
     pages = np.array(list(index), np.int64)
@@ -78,6 +87,23 @@ def inspect(fold: Fold, article_url: str) -> Inspection:
         "cases": cases,
     }
     return Inspection(data, [_busters(name, column, data) for column, name in enumerate(lists)])
+
+
+def _reasons(
+    batch: Batch, lists: list[Ragged], names: Catalogue, edited: str
+) -> list[dict[int, str]]:
+    """For each query, what the catalogue says for the new pages at the top of its lists."""
+    found: list[dict[int, str]] = [{} for _ in range(len(batch))]
+    if lists and (view := batch.view.catalogue):
+        pages = reduce(join, (listed.head(TOP) for listed in lists))
+        pages = pages.keep(~pages.repeats() & ~batch.history.holds(pages))
+        content = ContentReasons(batch, view, pages, names, edited)
+        for row, page, *texts in zip(
+            pages.owners, pages.values.tolist(), content.by_links(), content.by_topic(), strict=True
+        ):
+            if any(texts):
+                found[row][page] = texts[0] or texts[1]
+    return found
 
 
 def _marks(pages: Array, seen: set[int], unrelated: set[int]) -> list[int]:

@@ -71,8 +71,11 @@ def render(results: Results, fold: Fold, context: ReportContext) -> str:
         ],
         tables=list(tables.tables(results)),
         legend=tables.legend(results),
-        inspection=inspector.inspect(fold, context.article_url),
+        inspection=inspector.inspect(
+            fold, context.article_url, "edited" if context.log.wiki else "visited"
+        ),
         top=inspector.TOP,
+        has_catalogue=bool(split.content),
         finding=text.finding,
         settings=tomli_w.dumps(context.settings),
     )

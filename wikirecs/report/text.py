@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from textwrap import fill
 
-from wikirecs.data.summary import LogSummary
+from wikirecs.data.summary import CatalogueSummary, LogSummary
 from wikirecs.scoring import tables, wording
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.results import Results, Row, select
@@ -33,6 +33,18 @@ def funnel(log: LogSummary) -> str:
     rows = [row for row in funnel_rows(log)[1:] if row[1] not in ("", "0")]
     return "\n".join(
         [totals(log), *(f"{removed:>12} removed: {rule}" for rule, removed, _ in rows)]
+    )
+
+
+def catalogue(summary: CatalogueSummary) -> str:
+    """One sentence with the catalogue's counts."""
+    categories = wording.count(summary.categories, "category")
+    if not summary.wiki:
+        return f"The catalogue has {wording.count(summary.pages, 'item')} and {categories}."
+    return (
+        f"The catalogue has {wording.count(summary.pages, 'page')}, {categories}, and "
+        f"{wording.count(summary.links, 'link')} over time, which also name "
+        f"{wording.count(summary.only_linked, 'other title')}."
     )
 
 

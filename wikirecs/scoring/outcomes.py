@@ -69,6 +69,8 @@ class Outcomes:
             "knowable": split.knowable(targets),
             "fitted": split.fit.editors_per_page[targets.values] > 0,
         }
+        if split.content:
+            columns["visited"] = split.knowable(targets, catalogue=False)
         if split.ratings is not None and split.fit.rating is not None:
             ends = np.append(split.ratings, [split.fit.rating.min(), split.fit.rating.max()])
             columns["lowest_rating"] = np.full(len(query), ends.min())

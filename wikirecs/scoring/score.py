@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from wikirecs.errors import InputError
+from wikirecs.runtime.clock import FOREVER
 from wikirecs.scoring import checks, comparisons, list_stats, means, ratings, slices
 from wikirecs.scoring.outcomes import Fold, Outcomes
 from wikirecs.scoring.results import Results, Row
 from wikirecs.scoring.settings import ScoreSettings
+from wikirecs.splits.split import Split
 
 # Metrics of several targets are given once this share of the queries are baskets.
 _BASKETS = 0.1
@@ -44,6 +46,7 @@ def score(
             ratings.positive_rating(outcomes, settings.positive_rating)
         )
     figures["tied_histories"] = float(np.concatenate(tied).mean())
+    figures |= _catalogue_limits(split, outcomes)
     if "propensity" in outcomes.columns:
         figures["without_propensity"] = float(np.isnan(outcomes["propensity"]).sum())
     return Results(
@@ -89,9 +92,22 @@ def _by_fold(outcomes: Outcomes, single: bool, settings: ScoreSettings) -> Itera
 
 
 def _ceilings(outcomes: Outcomes) -> dict[str, float]:
-    """The best discovery recall that any model could reach, and any that knows only its fit."""
+    """The best discovery recall that any model could reach, and one that knows less."""
     discovery = outcomes.subsets["discovery"]
     if not len(discovery):
         return {}
     reach = {"ceiling": discovery["knowable"], "fit_ceiling": discovery["fitted"]}
+    if "visited" in discovery.columns:
+        reach["ceiling_without_catalogue"] = discovery["visited"]
     return {n: float(np.average(v, weights=discovery.target_weights)) for n, v in reach.items()}
+
+
+def _catalogue_limits(split: Split, outcomes: Outcomes) -> dict[str, float]:
+    """When the catalogue starts, if that is too late for some queries; and when it is cut off."""
+    if not (content := split.content):
+        return {}
+    moments = np.minimum(outcomes["moment"][outcomes.starts], content.horizon)
+    figures = {"catalogue_cut": float(content.horizon)} if content.horizon < FOREVER else {}
+    if share := float((moments <= content.summary.start).mean()):
+        figures |= {"catalogue_start": float(content.summary.start), "before_catalogue": share}
+    return figures

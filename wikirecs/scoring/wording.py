@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import floor, isclose, log10
 
 from wikirecs.metrics import METRICS
+from wikirecs.runtime.clock import to_minute
 from wikirecs.scoring import ratings
 from wikirecs.scoring.results import Results, Row, select
 
@@ -76,8 +77,14 @@ def verdict(results: Results) -> Iterator[str]:
     if not results.comparisons:
         yield "A score alone says little. Score other models beside it to see whether it is good."
     ceiling, fit_ceiling = results.figure("ceiling"), results.figure("fit_ceiling")
-    if ceiling is not None and fit_ceiling is not None and fit_ceiling < 0.95:
+    if (without := results.figure("ceiling_without_catalogue")) is not None:
+        yield (
+            f"The ceiling on discovery recall is {ceiling:.1%} with the catalogue, {without:.1%} "
+            f"without it, and {fit_ceiling:.1%} for a model that knows only the visits of its fit."
+        )
+    elif ceiling is not None and fit_ceiling is not None and fit_ceiling < 0.95:
         yield _ceiling(f"{ceiling:.1%}", f"{fit_ceiling:.1%}")
+    yield from _catalogue_limits(results)
     if (later := results.figure("later_training") or 0) > 0:
         yield (
             f"On average, {_share(later)} of the fit data lies after a target, so models saw some "
@@ -87,6 +94,21 @@ def verdict(results: Results) -> Iterator[str]:
         yield (
             f"The file's order is taken as true, so {_share(tied)} of queries have a visit of the "
             "same time in their history. If those were made together, it gives away the answer."
+        )
+
+
+def _catalogue_limits(results: Results) -> Iterator[str]:
+    if (cut := results.figure("catalogue_cut")) is not None:
+        yield (
+            f"The catalogue is used as it stood at {to_minute(int(cut))} UTC, since later content "
+            "would give away hidden edits. The time protocol uses it up to each query."
+        )
+    if share := results.figure("before_catalogue"):
+        start = to_minute(int(results.figure("catalogue_start") or 0))
+        yield (
+            f"The catalogue is too new for {'all' if share == 1 else _share(share)} of the "
+            f"queries, which don't use it: it is known only from {start} UTC. Give --pages an "
+            "older one, or an export with history."
         )
 
 

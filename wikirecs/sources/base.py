@@ -20,6 +20,8 @@ class ReadContext:
 
     settings: SourceSettings
     scratch: Path
+    # Where to write page versions, if the file has any and they are wanted.
+    versions: Path | None = None
     # Whether Wikipedia's cleaning rules make sense.
     wiki: bool = True
     # The address of an article, with `$1` for the title.

@@ -19,13 +19,18 @@ from wikirecs.sources.settings import SourceSettings
 
 
 def import_file(
-    path: Path, to: Path, settings: SourceSettings | None = None, stop: Event | None = None
+    path: Path,
+    to: Path,
+    settings: SourceSettings | None = None,
+    stop: Event | None = None,
+    versions: Path | None = None,
 ) -> ImportSummary:
     """Write the edits of any file that a reader recognises to the Parquet file `to`.
 
-    Another thread can cancel it by setting `stop`.
+    If it is an export with text, its pages' content goes to any file `versions`. Another thread can
+    cancel it by setting `stop`.
     """
-    reading = ReadContext(settings or SourceSettings(), to.parent)
+    reading = ReadContext(settings or SourceSettings(), to.parent, versions)
 
     def batches() -> Batches:
         with compression.wrap_read_errors(path):
@@ -41,23 +46,8 @@ def import_file(
 
 def import_table(data: Any, to: Path, settings: SourceSettings | None = None) -> ImportSummary:
     """As `import_file`, for a pandas DataFrame or an Arrow table."""
-    table = _from_pandas(data) if hasattr(data, "iloc") else pa.table(data)
     reading = ReadContext(settings or SourceSettings(), to.parent)
-    table = table.combine_chunks()
-    rows = Table(table.column_names, lambda places: table.select(places).to_batches(BATCH))
-    return _write(log_table.read_table(rows, reading), to, reading)
-
-
-def _from_pandas(frame: Any) -> pa.Table:
-    if any(frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    columns = []
-    for _, column in frame.items():
-        try:
-            columns.append(pa.array(column))
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # such as the number 1984 among titles
-            columns.append(pa.array(column.astype("string")))
-    return pa.table(columns, names=[str(name) for name in frame.columns])
+    return _write(log_table.read_table(Table.of(data), reading), to, reading)
 
 
 def _write(batches: Batches, to: Path, reading: ReadContext) -> ImportSummary:

@@ -31,14 +31,14 @@ _DUMP = re.compile(r"(\d{4}-\d\d)\.\w+\.[\w-]+\.tsv")
 _REPEATED = "already read under another name"
 
 
-def list_files(names: Iterable[str | Path]) -> list[Path]:
+def list_files(names: Iterable[str | Path], option: str = "--edits or source.edits") -> list[Path]:
     """The data files, each once: in the order given, and by name within a folder and subfolders.
 
-    Any other file in a folder is logged, with the reason.
+    Any other file in a folder is logged, with the reason. `option` is what named them.
     """
     files: dict[Path, Path] = {}
     for name in names:
-        for file in _files_at(Path(name).expanduser()):
+        for file in _files_at(Path(name).expanduser(), option):
             if (real := file.resolve()) in files:
                 log.warning("%s is the same file as %s, so it is read once.", file, files[real])
             files.setdefault(real, file)
@@ -51,12 +51,12 @@ def list_files(names: Iterable[str | Path]) -> list[Path]:
     return list(files.values())
 
 
-def _files_at(path: Path) -> list[Path]:
+def _files_at(path: Path, option: str) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():
         problem = "is a pipe or a device. Save it as a file" if path.exists() else "does not exist"
-        raise InputError(f"{path} {problem}. Check --edits or source.edits.")
+        raise InputError(f"{path} {problem}. Check {option}.")
     files, left_out = _walk(path)
     for reason, names in sorted(left_out.items()):
         # Hadoop writes a checksum for each of its thousands of files.
@@ -64,7 +64,7 @@ def _files_at(path: Path) -> list[Path]:
         more = f" and {len(names) - len(shown):,} more" if len(names) > len(shown) else ""
         log.warning("Left out of %s (%s): %s%s", path, reason, ", ".join(shown), more)
     if not files:
-        raise InputError(f"The folder {path} holds no files. Check --edits or source.edits.")
+        raise InputError(f"The folder {path} holds no files. Check {option}.")
     return files
 
 

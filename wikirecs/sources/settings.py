@@ -37,10 +37,9 @@ class DumpSettings(Settings):
         return self
 
 
-class SourceSettings(Settings):
-    """Files of edits: tables, MediaWiki XML exports and `mediawiki_history` dumps."""
+class TableSettings(Settings):
+    """How to read a user's table."""
 
-    edits: list[str] = Field([], description="Files of edits, or folders of them, oldest first.")
     separator: str = Field(
         "", max_length=4, description="What separates a table's fields. Empty to detect it."
     )
@@ -59,12 +58,6 @@ class SourceSettings(Settings):
         description="How to read times that are ambiguous: the order of day and month, or what a "
         "number counts (`spreadsheet` counts days from 1900).",
     )
-    kind: Literal["auto", "wiki", "other"] = Field(
-        "auto",
-        description="Whether the log is a wiki's, to which Wikipedia's cleaning rules apply. "
-        "`auto` decides from the kind of file and the names of its columns.",
-    )
-    dump: DumpSettings = Field(default_factory=DumpSettings, description="Dumps to download.")
 
     @field_validator("separator", mode="before")
     @classmethod
@@ -80,6 +73,18 @@ class SourceSettings(Settings):
         if isinstance(columns, dict):
             return {ours: str(theirs) for ours, theirs in columns.items()}
         return columns
+
+
+class SourceSettings(TableSettings):
+    """Files of edits: tables, MediaWiki XML exports and `mediawiki_history` dumps."""
+
+    edits: list[str] = Field([], description="Files of edits, or folders of them, oldest first.")
+    kind: Literal["auto", "wiki", "other"] = Field(
+        "auto",
+        description="Whether the log is a wiki's, to which Wikipedia's cleaning rules apply. "
+        "`auto` decides from the kind of file and the names of its columns.",
+    )
+    dump: DumpSettings = Field(default_factory=DumpSettings, description="Dumps to download.")
 
     @property
     def given(self) -> bool:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import Field
 
 from wikirecs.data import edits
@@ -21,6 +20,7 @@ from wikirecs.runtime import progress
 from wikirecs.runtime.clock import DAY, SECOND, to_time
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.settings import Settings
+from wikirecs.sources.simulated_content import Layout, simulate_content
 
 STUDY_EDITS = 21_437_022
 _EDITS_PER_EDITOR = 376
@@ -72,9 +72,15 @@ class SimulatorSettings(Settings):
     seed: int = Field(0, ge=0, description="Random seed. The same seed gives the same edits.")
 
 
-def simulate(settings: SimulatorSettings, path: Path) -> None:
-    """Write the simulated edits to the Parquet file `path`, in bounded memory."""
-    write_stream(path, _SCHEMA, _Wiki(settings).chunks())
+def simulate(settings: SimulatorSettings, path: Path, versions: Path | None = None) -> None:
+    """Write the simulated edits to the Parquet file `path`, in bounded memory.
+
+    Their pages' links, categories and text go to any file `versions`. The edits stay the same.
+    """
+    wiki = _Wiki(settings)
+    write_stream(path, _SCHEMA, wiki.chunks())
+    if versions:
+        simulate_content(wiki.layout, path, _START - DAY, settings.seed, versions)
 
 
 def _edits_per_editor(total: int) -> Array:
@@ -115,10 +121,8 @@ class _Wiki:
         self.n_ranks = int(pages / self.n_topics)
         aspects = _ASPECTS.split()
         ages = [divmod(rank, len(aspects)) for rank in range(self.n_ranks)]
-        self.topic_names = pa.array(names[: self.n_topics].tolist())
-        self.rank_names = pa.array(
-            [aspects[aspect] + (f" ({2021 - age})" if age else "") for age, aspect in ages]
-        )
+        ranks = [aspects[aspect] + (f" ({2021 - age})" if age else "") for age, aspect in ages]
+        self.layout = Layout(*map(pa.array, (names[: self.n_topics].tolist(), ranks, aspects)))
         self.news = self.random.integers(self.n_topics * self.n_ranks, size=_YEAR // 3600)
         # One bot at least, and never the busiest editor, who can be much of a small wiki.
         self.bots = np.zeros(len(self.sizes), bool)
@@ -151,14 +155,11 @@ class _Wiki:
         )
         summaries, tags = zip(*_SUMMARIES_AND_TAGS, strict=True)
         names = [f"{'Cleanup bot' if self.bots[e] else 'Editor'} {e + 1:05}" for e in editors]
-        rank, topic = np.divmod(page, self.n_topics)
         columns = [
             pa.array(editors + 1).cast(pa.string()).take(rows.owners),
             pa.array(names).take(rows.owners),
             pa.array(page + 1).cast(pa.string()),
-            pc.binary_join_element_wise(
-                self.topic_names.take(topic), self.rank_names.take(rank), " "
-            ),
+            self.layout.titles(page),
             _START + seconds * SECOND,
             seconds * len(self.sizes) + editor + 1,  # unique, and rising with time
             pa.array(tags).take(summary),

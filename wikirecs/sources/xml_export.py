@@ -1,6 +1,7 @@
 """MediaWiki's XML exports, with or without the pages' text, in any version of the schema."""
 
 import re
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from wikirecs.io import compression
 from wikirecs.io.compression import MAX_LINE
 from wikirecs.runtime.clock import to_time
 from wikirecs.sources.base import Batches, ReadContext
+from wikirecs.sources.titles import CANONICAL_NAMESPACES, TitleRules
+from wikirecs.sources.version_writer import Revision, VersionWriter
 
 # Exports nest five deep.
 MAX_DEPTH = 100
@@ -27,7 +30,7 @@ _SCHEMA = pa.schema(
 )
 # The elements whose text is wanted, by their parent.
 _WANTED = {
-    "siteinfo": {"base"},
+    "siteinfo": {"base", "case"},
     "namespaces": {"namespace"},
     "page": {"title", "ns", "id"},
     "revision": {"id", "parentid", "timestamp", "comment", "sha1"},
@@ -35,13 +38,8 @@ _WANTED = {
 }
 # In any language, the summary of a move links to the old title and then to the new one.
 _MOVE = re.compile(r"[^\[]*\[\[:?([^\]|]+)\]\][^\[]*\[\[:?([^\]|]+)\]\]")
-# Before version 0.3, an export listed no namespaces.
-_CANONICAL = {
-    "Talk": 1, "User": 2, "User talk": 3, "Project": 4, "Wikipedia": 4, "Project talk": 5,
-    "Wikipedia talk": 5, "File": 6, "Image": 6, "File talk": 7, "Image talk": 7, "MediaWiki": 8,
-    "MediaWiki talk": 9, "Template": 10, "Template talk": 11, "Help": 12, "Help talk": 13,
-    "Category": 14, "Category talk": 15,
-}  # fmt: skip
+# Twice MediaWiki's usual limit. The rest of a longer text is not read.
+_MAX_TEXT = 1 << 22
 
 
 def recognises(head: bytes) -> bool:
@@ -52,21 +50,23 @@ def recognises(head: bytes) -> bool:
 
 
 def read(path: Path, reading: ReadContext) -> Batches:
-    """Yield the export's revisions as batches of edits."""
-    export = _Export(reading)
-    with compression.open_bytes(path) as stream:
+    """Yield the export's revisions as batches of edits, and write any `reading.versions`."""
+    with ExitStack() as stack:
+        to = reading.versions
+        writer = stack.enter_context(VersionWriter(to, "export")) if to else None
+        export, stream = _Export(reading, writer), stack.enter_context(compression.open_bytes(path))
         while block := stream.read(MAX_LINE):
             yield export.feed(block)
-    yield export.feed(b"")
+        yield export.feed(b"")
 
 
 class _Export:
-    """Turns the parser's events into rows. The pages' text is never held."""
+    """Turns the parser's events into rows. Articles' text goes to `writer`, if there is one."""
 
-    def __init__(self, reading: ReadContext) -> None:
-        self.reading = reading
+    def __init__(self, reading: ReadContext, writer: VersionWriter | None) -> None:
+        self.reading, self.writer = reading, writer
         self.parser = expat.ParserCreate(namespace_separator=" ")
-        self.parser.buffer_text = True
+        self.parser.buffer_text, self.parser.buffer_size = True, 1 << 18
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
         self.parser.EntityDeclHandler = self._refuse_entity
@@ -82,6 +82,10 @@ class _Export:
         self.origins: dict[str, str] = {}
         # The checksum of the text of the current page's latest revision.
         self.checksum = ""
+        # The pieces of the current revision's text, or None if it has none.
+        self.wikitext: list[str] | None = None
+        # The id of the last revision that went to the writer.
+        self.last_version = ""
         self.rows: list[tuple[Any, ...]] = []
 
     def feed(self, block: bytes) -> pa.RecordBatch:
@@ -100,6 +104,8 @@ class _Export:
             raise InputError(f"Line {self.parser.CurrentLineNumber} {problem}") from error
         if self.fed - self.parser.CurrentByteIndex > MAX_LINE and block:
             raise InputError(f"Line {self.parser.CurrentLineNumber} {_TOO_LONG}")
+        if self.wikitext and sum(map(len, self.wikitext)) > _MAX_TEXT:
+            self.wikitext[:] = ["".join(self.wikitext)[:_MAX_TEXT]]
         columns = list(zip(*self.rows, strict=True)) or [() for _ in _SCHEMA]
         self.rows = []
         return pa.record_batch(columns, schema=_SCHEMA)
@@ -115,11 +121,14 @@ class _Export:
         elif name in _WANTED:
             self.seen[name] = {}
             if name == "revision":
-                self.seen["contributor"] = {}
+                self.seen["contributor"], self.wikitext = {}, None
             elif name == "page":
                 self.sizes, self.origins, self.checksum = {"0": 0}, {}, ""
         elif parent == "revision" and name in ("minor", "text"):
             self.seen[parent][name] = attributes.get("bytes", "")
+            if self.writer and name == "text" and "deleted" not in attributes:
+                self.wikitext = []
+                self.parser.CharacterDataHandler = self.wikitext.append
         elif not parent and name != "mediawiki":
             raise InputError(f"starts <{name}>, not a MediaWiki export. Export the wiki again.")
         if len(self.open) > MAX_DEPTH:
@@ -139,8 +148,16 @@ class _Export:
                 self.namespaces[self.text.strip()] = int(self.seen[parent]["key"])
             elif name == "base":
                 self.reading.article_url = _article_url(self.text.strip())
+        elif name == "text":
+            self.parser.CharacterDataHandler = None
         elif name == "revision":
             self.rows.append(self._edit())
+            if self.writer and self.wikitext is not None:
+                self._add_version(self.writer, "".join(self.wikitext)[:_MAX_TEXT])
+        elif name == "siteinfo" and self.writer:
+            case_sensitive = self.seen[name].get("case") == "case-sensitive"
+            self.writer.rules = TitleRules(self.namespaces, case_sensitive)
+            self.writer.article_url = self.reading.article_url
         elif name in ("logitem", "upload"):
             self.reading.skipped["not an edit"] += 1
 
@@ -161,11 +178,23 @@ class _Export:
             self._first_title(title, revision) if self._is_null_edit(revision, change) else None,
             to_time(datetime.fromisoformat(revision["timestamp"])),
             int(revision["id"]) if "id" in revision else None,
-            int(page["ns"]) if "ns" in page else (self.namespaces or _CANONICAL).get(prefix, 0),
+            int(page["ns"])
+            if "ns" in page
+            else (self.namespaces or CANONICAL_NAMESPACES).get(prefix, 0),
             change,
             "minor" in revision,
             revision.get("comment") or None,
         )
+
+    def _add_version(self, writer: VersionWriter, text: str) -> None:
+        editor_id, editor, page_id, title, former, time, number, namespace, *_ = self.rows[-1]
+        revision = self.seen["revision"]
+        # A stub export gives a text's size and not the text.
+        if namespace == 0 and (text or revision["text"] in ("", "0")):
+            # Without the parent's text, nothing shows which links are this editor's.
+            follows = revision.get("parentid", "0") in ("0", self.last_version)
+            author, self.last_version = (editor_id or editor) if follows else None, str(number)
+            writer.add(Revision(page_id, title, former, time, author, text))
 
     def _is_null_edit(self, revision: dict[str, str], change: int | None) -> bool:
         """Whether the text stayed the same, as it does in a move."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from wikirecs.data.visits import Ties
+from wikirecs.data.summary import Ties
 from wikirecs.runtime.clock import to_iso, to_time
 from wikirecs.settings import Settings
 

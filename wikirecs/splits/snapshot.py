@@ -1,7 +1,7 @@
 """A snapshot: every visit in one of three parts, with the queries of dev and of test."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +11,9 @@ import pyarrow.parquet as pq
 
 from wikirecs.data import visit_files
 from wikirecs.data.batch import Exclusion
-from wikirecs.data.visits import Ties, Visits
+from wikirecs.data.page_content import PageContent
+from wikirecs.data.summary import Ties
+from wikirecs.data.visits import Visits
 from wikirecs.io.parquet import ROW_GROUP, TIMESTAMP, read_table, write_stream, write_table
 from wikirecs.runtime.clock import FOREVER
 from wikirecs.runtime.ragged import Array, Ragged
@@ -93,6 +95,8 @@ class Snapshot:
         write_table(folder / "held-out.parquet", pa.table({"through": self.held_out}))
         if self.details:
             write_table(folder / "target-details.parquet", pa.table(self.details))
+        if self.visits.content:
+            self.visits.content.save(folder)
         (folder / "rules.json").write_text(json.dumps(asdict(self.rules)), encoding="utf-8")
 
     def _rows(self, part: int, start: int, stop: int) -> pa.Table:
@@ -116,7 +120,7 @@ class Snapshot:
         details = folder / "target-details.parquet"
         table = read_table(details) if details.exists() else pa.table({})
         return Snapshot(
-            visit_files.from_columns(columns, folder),
+            replace(visit_files.from_columns(columns, folder), content=PageContent.load(folder)),
             part,
             read_table(folder / "held-out.parquet")["through"].to_numpy(),
             _read_queries(folder / "dev-queries.parquet"),

@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from wikirecs.data.batch import Batch
+from wikirecs.data.page_content import PageContent
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
+from wikirecs.runtime.clock import FOREVER
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.splits.snapshot import PARTS, Queries, Snapshot, SplitName
 
@@ -66,7 +68,21 @@ class Split:
     @cached_property
     def fit(self) -> Visits:
         """The training visits, which models are fitted on."""
-        return self._visits.take(self.is_fitted)
+        content = self._visits.content
+        return replace(
+            self._visits.take(self.is_fitted), content=content and content.until(self._cut)
+        )
+
+    @cached_property
+    def _cut(self) -> int:
+        """The time of the first query, or of any earlier visit that is hidden from the fit."""
+        hidden = self.snapshot.visits.time[self.snapshot.part >= PARTS.index(self.name)]
+        return int(min(hidden.min(initial=FOREVER), self.queries.moment.min(initial=FOREVER)))
+
+    @property
+    def content(self) -> PageContent | None:
+        """The catalogue's content, as far as the as-of view may show it."""
+        return self.timeline.visits.content
 
     @cached_property
     def known(self) -> tuple[Visits, Array]:
@@ -134,13 +150,16 @@ class Split:
         first_visit = known.by_editor.find(by_editor)
         return np.logical_and(first_visit >= 0, first_visit < ends[rows][pages.owners])
 
-    def knowable(self, pages: Ragged, rows: Array | None = None) -> Array:
+    def knowable(self, pages: Ragged, rows: Array | None = None, catalogue: bool = True) -> Array:
         """Whether each page occurs in the training data, the as-of view or the query's history.
 
-        Only such a page can be known to a model. Arguments and result are as for `seen`.
+        Only such a page can be known to a model. Without `catalogue`, only visits count. The other
+        arguments and the result are as for `seen`.
         """
-        moments = self.queries.moment if rows is None else self.queries.moment[rows]
-        public = self._public_since[pages.values] < moments[pages.owners]
+        moments = (self.queries.moment if rows is None else self.queries.moment[rows])[pages.owners]
+        public = self._public_since[pages.values] < moments
+        if catalogue and self.content:
+            public |= self.content.is_known(pages.values, moments)
         return public if public.all() else np.logical_or(public, self.seen(pages, rows))
 
     @cached_property

@@ -61,5 +61,6 @@ def _irreplaceable(lake: Lake, keys: Sequence[str]) -> list[str]:
     return [
         key
         for key, stage in stages.items()
-        if stage in removal.ORIGINALS or (stage == "split" and key not in {o.key for o in spare})
+        if stage in (*removal.ORIGINALS, "catalogue")
+        or (stage == "split" and key not in {o.key for o in spare})
     ]

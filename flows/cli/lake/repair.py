@@ -22,7 +22,7 @@ from tasks.support.crawl_store import STAGES as CRAWLED
 from wikirecs.errors import InputError
 
 # The command that builds each stage's outputs, where that is not the stage's own name.
-_COMMANDS = dict.fromkeys(("import", "simulate", *CRAWLED), "crawl") | {
+_COMMANDS = dict.fromkeys(("import", "simulate", "texts", *CRAWLED), "crawl") | {
     "rank": "fit", "lists": "score", "watch": "score", "audit": "report", "trial": "tune",
 }  # fmt: skip
 
@@ -82,7 +82,10 @@ def _maker(lake: Lake, key: str) -> runs.Record | None:
     history = runs.history(lake)
     if stage in CRAWLED[:2]:  # Records list only the crawl, which selects from these.
         return next((r for r in reversed(history) if key in _crawled(lake, r)), None)
-    later = {"crawl": ("snapshot", "inputs"), "clean": ("snapshot",), "split": ("snapshot",)}
+    later: dict[str, tuple[str, ...]] = {
+        "crawl": ("snapshot", "inputs"),
+    }
+    later |= dict.fromkeys(("catalogue", "clean", "split"), ("snapshot",))
     starts = later.get(_COMMANDS.get(stage, stage), ())
     users = [
         (not step["cached"], number)

@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 
 from tests.support import catalogue_of, letters, visits_of
 from wikirecs.data.batch import Batch
+from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
 from wikirecs.recommenders import RECOMMENDERS
@@ -51,7 +52,9 @@ def earlier(visits):
 def batch_of(visits, k=20, editors=None, exclusion="current"):
     editors = np.arange(visits.catalogue.n_editors) if editors is None else np.array(editors)
     ends = visits.by_editor.offsets[editors + 1]
-    return Batch.of(visits, editors, ends, np.zeros(len(editors), int), exclusion, k, None)
+    return Batch.of(
+        visits, editors, ends, np.zeros(len(editors), int), exclusion, k, Timeline(visits)
+    )
 
 
 def made(name, **settings):

@@ -9,8 +9,8 @@ import pytest
 from tests.support import catalogue_of, letters, visits_of
 from wikirecs.data.batch import Batch
 from wikirecs.data.timeline import Timeline
+from wikirecs.data.words import words_of
 from wikirecs.evaluation.models import Model
-from wikirecs.recommenders.signals.words import words_of
 from wikirecs.runtime.clock import HOUR
 
 

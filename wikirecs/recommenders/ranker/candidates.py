@@ -11,6 +11,7 @@ import numpy as np
 
 from wikirecs.data.batch import Batch
 from wikirecs.recommenders.filling import join
+from wikirecs.recommenders.ranker.content_features import ContentFeatures
 from wikirecs.recommenders.ranker.history_features import Features, HistoryFeatures
 from wikirecs.recommenders.signals.base import Sums, latest_pages, totals
 from wikirecs.recommenders.signals.titles import Vectors, matches
@@ -40,6 +41,10 @@ class Candidates(NamedTuple):
         """
         of = self.features
         evidence = of["title_lately"] + of["walk"] + of["transitions"] + of["trend"] / 100
+        if "links_out" in of:
+            evidence += (
+                of["links_out"] + of["links_added"] + of["links_in"] + of["text_to_best"] * 0.3
+            )
         repeat = (of["by_hours"] + of["by_steps"]) / 2
         prior: Array = np.log(np.where(self.is_new, 1e-4 + evidence / 100, repeat))
         return prior
@@ -63,7 +68,8 @@ def make_candidates(batch: Batch) -> Candidates:
         *(signal.without(seen).top(30).keys for signal in signals.values()),
         batch.view.latest_pages(15),
     ]
-    pages = reduce(join, proposals)
+    content = ContentFeatures(batch, batch.view.catalogue) if batch.view.catalogue else None
+    pages = reduce(join, proposals + (content.proposals() if content else []))
     pages = pages.keep(~pages.repeats() & ~batch.excluded.holds(pages))
     place = seen.find(pages)
 
@@ -76,6 +82,8 @@ def make_candidates(batch: Batch) -> Candidates:
     features |= {name: values[pages.owners] for name, values in of_queries.items()}
     features |= {name: signal.at(pages) for name, signal in signals.items()}
     features |= titles.features(pages, place < 0) | _activity(batch, pages, features["age"])
+    # These go last, so that trees fitted without a catalogue still find their features.
+    features |= content.of(pages, place < 0) if content else {}
     return Candidates(pages, place < 0, features)
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import Field
 
 from wikirecs import settings
-from wikirecs.data.as_of import AsOfView
 from wikirecs.data.batch import Batch
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
+from wikirecs.data.words import words_of
 from wikirecs.errors import InputError
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.filling import fill, fill_with_latest, join, most_popular
@@ -21,7 +21,6 @@ from wikirecs.recommenders.ranker.candidates import make_candidates
 from wikirecs.recommenders.ranker.training_set import make_training_set
 from wikirecs.recommenders.ranker.trees import Trees
 from wikirecs.recommenders.signals.base import Sums, in_parts
-from wikirecs.recommenders.signals.words import words_of
 from wikirecs.runtime.clock import to_time
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.splits.settings import Moment
@@ -137,4 +136,4 @@ class Ranker(ArrayRecommender):
             self._own_timeline = Timeline(
                 Visits(self.editor, self.page, self.time, batch.catalogue)
             )
-        return replace(batch, view=AsOfView(self._own_timeline, batch.moments))
+        return replace(batch, view=batch.view.limited_to(self._own_timeline))

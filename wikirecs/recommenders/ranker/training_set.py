@@ -81,7 +81,10 @@ def _sample(
     """
     first_visits = np.full(visits.catalogue.n_pages, np.iinfo(np.int64).max)
     np.minimum.at(first_visits, visits.page, visits.time)
-    is_new = ~visits.is_return & (first_visits[visits.page] < horizons)
+    is_known = first_visits[visits.page] < horizons
+    if visits.content:
+        is_known |= visits.content.is_known(visits.page, horizons)
+    is_new = ~visits.is_return & is_known
     weight = (visits.by_editor.lengths.clip(1) ** -0.5)[visits.editor]
     weight *= 0.1 + (visits.time - visits.time.min()) / max(np.ptp(visits.time), 1)
     chance = np.zeros(len(visits))

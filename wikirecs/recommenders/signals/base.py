@@ -8,8 +8,11 @@ from typing import TypeVar
 import numpy as np
 
 from wikirecs.data.batch import Batch
+from wikirecs.data.catalogue_view import CatalogueView
 from wikirecs.data.visits import Visits
+from wikirecs.errors import NO_CATALOGUE, InputError
 from wikirecs.recommenders.base import ArrayRecommender
+from wikirecs.recommenders.filling import join
 from wikirecs.recommenders.neighbours.kernels import pack, unpack
 from wikirecs.runtime.machine import in_chunks, threads
 from wikirecs.runtime.ragged import Array, Ragged
@@ -43,6 +46,14 @@ class Sums:
         """Filter by a boolean mask in the shape of `values`."""
         return Sums(self.keys.keep(mask), self.values[mask])
 
+    def plus(self, other: "Sums", weight: float = 1) -> "Sums":
+        """Add `weight` times another vector to each query's."""
+        size = len(self.values)
+        places = np.arange(size + len(other.values))
+        order = join(self.keys.like(places[:size]), other.keys.like(places[size:]))
+        keys = order.like(np.append(self.keys.values, other.keys.values)[order.values])
+        return Sums.of(keys, np.append(self.values, weight * other.values)[order.values])
+
     def without(self, keys: Ragged) -> "Sums":
         """Drop the keys that are in the same row of `keys`."""
         return self.keep(~keys.holds(self.keys))
@@ -72,6 +83,18 @@ def latest_pages(batch: Batch, count: int, fading: float) -> Sums:
     """The history's last `count` distinct pages. The n-th latest weighs n to the −`fading`."""
     pages = batch.seen.pages.head(count)
     return Sums(pages, (1.0 + pages.positions) ** -fading)
+
+
+def spread(weights: Array, sources: Array) -> Array:
+    """Give each element its source's weight, over the root of that source's number of elements."""
+    return np.take(weights / np.sqrt(np.bincount(sources, minlength=len(weights)).clip(1)), sources)
+
+
+def catalogue_of(batch: Batch) -> CatalogueView:
+    """The batch's view of the catalogue, for a model that can't do without one."""
+    if not batch.view.catalogue:
+        raise InputError(f"{NO_CATALOGUE} The models links, categories and text need one.")
+    return batch.view.catalogue
 
 
 def in_parts(work: Callable[[Batch], T], batch: Batch) -> list[T]:

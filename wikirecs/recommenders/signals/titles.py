@@ -8,8 +8,8 @@ from pydantic import Field
 
 from wikirecs import settings
 from wikirecs.data.batch import Batch
+from wikirecs.data.words import words_of
 from wikirecs.recommenders.signals.base import SignalRecommender, Sums, latest_pages
-from wikirecs.recommenders.signals.words import words_of
 from wikirecs.runtime.ragged import Array, Ragged
 
 # The search follows this many of a history's words, to this many of the newest pages with each.

@@ -21,7 +21,9 @@ function title(page) {
 function column(heading, listed, marks, query, className = "") {
   const items = listed.map((page, place) => {
     const target = query.targets.includes(page) ? " target" : "";
-    return element("li", { className: (MARKS[marks[place]] ?? "") + target }, title(page));
+    const reason = query.reasons[page] ? [element("small", {}, query.reasons[page])] : [];
+    const className = (MARKS[marks[place]] ?? "") + target;
+    return element("li", { className }, title(page), ...reason);
   });
   const body = items.length ? element("ol", {}, ...items) : element("small", {}, "Nothing");
   return element("div", { className }, element("h3", {}, heading), body);

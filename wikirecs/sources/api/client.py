@@ -154,7 +154,8 @@ class Client:
             if code == "readapidenied" or code.startswith("mwoauth"):
                 raise InputError(f"{self.url} wants a login ({code}). Set a valid {TOKEN}.")
             raise InputError(f"{self.url} refused a query ({code}): {error.get('info')}")
-        if "warnings" in reply:
+        # A reply that was cut for its size says so under `result`, and is continued.
+        if reply.get("warnings", {}).keys() - ({"result"} if "continue" in reply else set()):
             # The wiki ignores parameters that it does not know, and would run another query.
             raise InputError(
                 f"{self.url} did not understand a query, so its answer can't be trusted: "

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from wikirecs.data.edits import EditLog
 from wikirecs.errors import InputError
 from wikirecs.io import database
+from wikirecs.io.parquet import read_table
 from wikirecs.runtime.clock import SECOND
 from wikirecs.sources.api.client import Json
 from wikirecs.sources.api.contributions import SCHEMA
@@ -92,6 +94,35 @@ def retitled(files: Sequence[Path], titles: Mapping[str, str]) -> list[Json]:
     """
     moves = [{"page_id": page_id, "title": title} for page_id, title in titles.items()]
     return list(_select(files, sql, titles=moves))
+
+
+def latest_revisions(log: EditLog, count: int) -> list[int]:
+    """`count` revisions of a crawl's editors, ascending: everyone's latest, then their second..."""
+    assert log.roster
+    people = [
+        row for row in read_table(log.roster).to_pylist() if not (row["bot"] or row["capped"])
+    ]
+    sql = f"""
+        , theirs AS (
+            SELECT DISTINCT editor_id, timestamp, revision
+            FROM stored SEMI JOIN people USING (editor_id)
+            WHERE timestamp >= {log.start} AND timestamp < {log.end}
+        )
+        SELECT revision FROM theirs ORDER BY
+            row_number() OVER (PARTITION BY editor_id ORDER BY timestamp DESC, revision DESC),
+            revision DESC
+        LIMIT {count}
+    """
+    return sorted(row["revision"] for row in _select(log.files, sql, people=people))
+
+
+def sample_revisions(file: Path, count: int) -> dict[int, int]:
+    """The times of up to `count` revisions from all over a dump."""
+    sql = f"""
+        SELECT revision, timestamp FROM stored WHERE revision IS NOT NULL
+        ORDER BY hash(revision) LIMIT {count}
+    """
+    return {row["revision"]: row["timestamp"] for row in _select([file], sql)}
 
 
 def _select(files: Sequence[Path], sql: str, **tables: list[Json]) -> Iterator[Json]:

@@ -1,0 +1,199 @@
+"""A many-to-many relation between pages and values, in which each pair has a start and an end."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from wikirecs.runtime.clock import FOREVER
+from wikirecs.runtime.inverted import below, grouped
+from wikirecs.runtime.kernel import kernel
+from wikirecs.runtime.ragged import Array, Ragged
+
+_NEVER = np.iinfo(np.int32).max
+
+
+class Groups(NamedTuple):
+    """Sets of one page's values that start together and end together. Each field has a row each.
+
+    A group holds at the moments after its start, up to and including its end.
+    """
+
+    page: Array  # int32
+    start: Array  # int64 microseconds
+    end: Array  # int64 microseconds, or FOREVER
+    # int32, and up to the caller: who added the links, or which text the words are from.
+    tag: Array
+    values: Ragged  # int32
+
+
+class Clock(NamedTuple):
+    """Moments, as the numbers of groups that have started and ended by then: int32, (moments,)."""
+
+    started: Array
+    ended: Array
+
+    def take(self, rows: Array) -> "Clock":
+        """The moments at these indices."""
+        return Clock(self.started[rows], self.ended[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class TimedIndex:
+    """Looks pairs up in both directions, as of any moment. It takes 8 bytes per pair.
+
+    Groups are numbered by start and then by page. How a page's values fall into groups depends on
+    when they end, so lookups must not let that show in the order of their results.
+    """
+
+    page: Array
+    start: Array
+    tag: Array
+    values: Ragged
+    # The ends that there are, ascending, and each group's position among them.
+    ends: Array
+    end_rank: Array
+    # Each page's groups, each value's groups, and the `end_rank`s of each value's ended groups.
+    by_page: Ragged
+    by_value: Ragged
+    ended_by_value: Ragged
+
+    @staticmethod
+    def of(groups: Groups, repeats: bool = False) -> "TimedIndex":
+        """Index groups. With `repeats`, a group may hold a value several times, as a text does."""
+        order = np.lexsort((groups.page, groups.start))
+        order = order[groups.start[order] < groups.end[order]]
+        page, start, end, tag = (column[order] for column in groups[:4])
+        values = _reordered(groups.values, order)
+        numbers = np.arange(len(order), dtype=np.int32)
+        ended = np.flatnonzero(end < FOREVER)
+        ended = ended[np.argsort(end[ended], kind="stable")]
+        end_rank = np.full(len(order), _NEVER, np.int32)
+        end_rank[ended] = numbers[: len(ended)]
+        once = _distinct(values) if repeats else values
+        first, last = once.offsets[:-1].astype(np.int32), once.offsets[1:].astype(np.int32)
+        indexes = (
+            grouped(numbers, page, numbers, numbers + 1),
+            grouped(numbers, once.values, first, last),
+            grouped(numbers[: len(ended)], once.values, first[ended], last[ended]),
+        )
+        return TimedIndex(page, start, tag, values, end[ended], end_rank, *indexes)
+
+    def groups(self) -> Groups:
+        """The groups that were indexed."""
+        end = np.append(self.ends, FOREVER).take(self.end_rank, mode="clip")
+        return Groups(self.page, self.start, end, self.tag, self.values)
+
+    def clock(self, moments: Array) -> Clock:
+        """Convert moments, in microseconds, for the lookups."""
+        return Clock(
+            *(np.searchsorted(t, moments).astype(np.int32) for t in (self.start, self.ends))
+        )
+
+    def groups_of(self, pages: Array, clock: Clock) -> Ragged:
+        """Each page's groups that hold at its moment: int32, a row per page."""
+        starts, stops = below(self.by_page, pages, clock.started)
+        return self._holding(self.by_page, starts, stops, clock, stops - starts)
+
+    def latest_group_of(self, pages: Array, clock: Clock) -> Ragged:
+        """As `groups_of`, but faster, for an index in which a page has one group at a time."""
+        starts, stops = below(self.by_page, pages, clock.started)
+        starts = np.maximum(starts, stops - 1)
+        return self._holding(self.by_page, starts, stops, clock, stops - starts)
+
+    def values_in(self, groups: Ragged) -> tuple[Ragged, Array]:
+        """The values of each row's groups, and each value's group. Both are int32.
+
+        Each row is sorted by value, whatever its groups are.
+        """
+        cells = self.values.offsets[groups.values + 1] - self.values.offsets[groups.values]
+        offsets = np.append(0, np.cumsum(cells))[groups.offsets]
+        pairs = np.empty(offsets[-1], np.int64)
+        _merge(groups.offsets, groups.values, self.values.offsets, self.values.values, pairs)
+        return Ragged(offsets, (pairs >> 32).astype(np.int32)), pairs.astype(np.int32)
+
+    def count(self, values: Array, clock: Clock) -> Array:
+        """How many pages have each value at its moment: int64, shape (values,)."""
+        starts, stops = below(self.by_value, values, clock.started)
+        first, last = below(self.ended_by_value, values, clock.ended)
+        return np.asarray(stops - starts - (last - first))
+
+    def pages_with(self, values: Array, clock: Clock, limit: int) -> Ragged:
+        """Up to `limit` pages that have each value, those that gained it last first: int32."""
+        starts, stops = below(self.by_value, values, clock.started)
+        wanted = np.minimum(self.count(values, clock), limit)
+        groups = self._holding(self.by_value, starts, stops, clock, wanted)
+        return groups.like(self.page[groups.values])
+
+    def _holding(
+        self, index: Ragged, starts: Array, stops: Array, clock: Clock, limits: Array
+    ) -> Ragged:
+        offsets, found = np.zeros(len(starts) + 1, np.int64), np.empty(limits.sum(), np.int32)
+        _last_holding(
+            index.values, starts, stops, self.end_rank, clock.ended, limits, offsets, found
+        )
+        return Ragged(offsets, found[: offsets[-1]])
+
+
+def _reordered(rows: Ragged, order: Array) -> Ragged:
+    """As `rows.take(order)`, without its 16 bytes of scratch space per value."""
+    lengths = rows.lengths[order]
+    taken = Ragged.from_lengths(lengths, np.empty(lengths.sum(), np.int32))
+    _copy_rows(rows.offsets, rows.values, order, taken.values)
+    return taken
+
+
+def _distinct(rows: Ragged) -> Ragged:
+    """Drop the repeats from sorted rows."""
+    is_first = np.ones(len(rows.values) + 1, bool)
+    np.not_equal(rows.values[1:], rows.values[:-1], out=is_first[1:-1])
+    is_first[rows.offsets] = True
+    repeats_before = np.searchsorted(np.flatnonzero(~is_first), rows.offsets)
+    return Ragged(rows.offsets - repeats_before, rows.values[is_first[:-1]])
+
+
+@kernel
+def _copy_rows(offsets: Array, values: Array, order: Array, taken: Array) -> None:
+    """Copy the rows at `order`, and sort each."""
+    used = 0
+    for row in order:
+        first = used
+        for cell in range(offsets[row], offsets[row + 1]):
+            taken[used] = values[cell]
+            used += 1
+        if used - first > 1:
+            taken[first:used].sort()
+
+
+@kernel
+def _last_holding(
+    groups: Array,
+    starts: Array,
+    stops: Array,
+    end_rank: Array,
+    ended: Array,
+    limits: Array,
+    offsets: Array,
+    found: Array,
+) -> None:
+    used = 0
+    for row in range(len(starts)):
+        cell, full = stops[row], used + limits[row]
+        while cell > starts[row] and used < full:
+            cell -= 1
+            found[used] = groups[cell]
+            used += end_rank[groups[cell]] >= ended[row]
+        offsets[row + 1] = used
+
+
+@kernel
+def _merge(rows: Array, groups: Array, offsets: Array, values: Array, pairs: Array) -> None:
+    used = 0
+    for row in range(len(rows) - 1):
+        first = used
+        for group in groups[rows[row] : rows[row + 1]]:
+            for cell in range(offsets[group], offsets[group + 1]):
+                pairs[used] = np.int64(values[cell]) << 32 | group
+                used += 1
+        if rows[row + 1] - rows[row] > 1:
+            pairs[first:used].sort()

@@ -1,0 +1,75 @@
+"""Inverted indexes as ragged arrays: building one, and binary search within its rows."""
+
+import numpy as np
+
+from wikirecs.runtime.kernel import kernel
+from wikirecs.runtime.ragged import Array, Ragged
+
+
+def grouped(items: Array, groups: Array, starts: Array, stops: Array) -> Ragged:
+    """Invert a mapping: row `g` is the int32 `items` in group `g`, in their order.
+
+    The groups of `items[i]` are `groups[starts[i]:stops[i]]`.
+
+    >>> items, groups = np.int32([7, 8]), np.int32([1, 0, 1])
+    >>> grouped(items, groups, np.int32([0, 1]), np.int32([1, 3])).tolist()
+    [[8], [7, 8]]
+    """
+    offsets = np.zeros(groups.max(initial=0) + 3, np.int32)
+    values = np.empty(stops.sum() - starts.sum(), np.int32)
+    _counting_sort(items, groups, starts, stops, offsets, values)
+    return Ragged(offsets[:-1].astype(np.int64), values)
+
+
+@kernel
+def _counting_sort(
+    items: Array, groups: Array, starts: Array, stops: Array, offsets: Array, values: Array
+) -> None:
+    # One kind of random access per loop lets the processor overlap them, which halves the time.
+    size = 0
+    for at in range(len(items)):
+        for cell in range(starts[at], stops[at]):
+            values[size] = groups[cell]
+            size += 1
+    places = values.copy()
+    for group in places:
+        offsets[group + 2] += 1
+    for group in range(1, len(offsets)):
+        offsets[group] += offsets[group - 1]
+    for cell in range(size):
+        group = places[cell] + 1
+        places[cell] = offsets[group]
+        offsets[group] += 1
+    size = 0
+    for at in range(len(items)):
+        for _ in range(starts[at], stops[at]):
+            values[places[size]] = items[at]
+            size += 1
+
+
+def below(rows: Ragged, keys: Array, limits: Array) -> tuple[Array, Array]:
+    """Binary search: the start and stop of the values below each limit, in the row at each key.
+
+    Rows must ascend. `keys`, `limits` and both results have one shape, and the results index
+    `rows.values`.
+
+    A key of -1, or one past the last row, has none.
+
+    >>> below(Ragged.of([[1, 5], [2, 4, 6]]), np.array([1, 9]), np.array([6, 6]))
+    (array([2, 5]), array([4, 5]))
+    """
+    starts, stops = rows.offsets.take(keys, mode="clip"), rows.offsets.take(keys + 1, mode="clip")
+    _bisect(rows.values, starts, stops, limits)
+    return starts, stops
+
+
+@kernel
+def _bisect(values: Array, starts: Array, stops: Array, limits: Array) -> None:
+    for i in range(len(starts)):
+        low, size = starts[i], stops[i] - starts[i]
+        if size and values[low + size - 1] >= limits[i]:
+            while size > 1:  # Branchless, to avoid mispredictions.
+                half = size >> 1
+                low += half * (values[np.uint64(low + half - 1)] < limits[i])
+                size -= half
+            stops[i] = low

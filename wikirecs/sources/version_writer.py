@@ -1,0 +1,92 @@
+"""Writing revisions' wikitext as a file of page versions, in bounded memory."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from wikirecs.data import versions
+from wikirecs.sources import wikitext
+from wikirecs.sources.titles import TitleRules
+
+# Revisions are parsed once they have this many characters, counting a row's own as 200.
+_BATCH = 1 << 23
+
+
+class Revision(NamedTuple):
+    """The first five columns of `versions.SCHEMA`, and the wikitext."""
+
+    page_id: str
+    page: str
+    former_page: str | None
+    timestamp: int
+    editor: str | None
+    text: str
+
+
+class VersionWriter:
+    """A context manager that parses revisions on another thread. With no text, it writes no file.
+
+    Set `rules` and `article_url` before adding the first revision.
+    """
+
+    def __init__(self, path: Path, origin: Literal["export", "crawl"]) -> None:
+        self.rules, self.article_url = TitleRules({}), ""
+        self._path, self._origin = path, origin
+        self._rows: list[Revision] = []
+        self._size, self._last_page, self._has_text, self._has_history = 0, "", False, False
+        self._writer: pq.ParquetWriter | None = None
+        self._pool = ThreadPoolExecutor(1)
+        self._pending: Future[None] | None = None
+
+    def add(self, revision: Revision) -> None:
+        """Add a revision. Those of one page should follow each other, oldest first."""
+        self._has_text |= bool(revision.text)
+        self._has_history |= revision.page_id == self._last_page
+        self._last_page = revision.page_id
+        self._rows.append(revision)
+        self._size += len(revision.text) + 200
+        if self._size > _BATCH:
+            self._flush()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type | None, *_: object) -> None:
+        is_whole = False
+        try:
+            if not failure and self._has_text:
+                self._flush()
+                self._flush()  # Waits for the last.
+                versions.VersionsSummary(
+                    origin=self._origin,
+                    article_url=self.article_url,
+                    case_sensitive=self.rules.case_sensitive,
+                    has_history=self._has_history,
+                ).attach(self._writer)
+                is_whole = True
+        finally:
+            self._pool.shutdown()
+            if self._writer:
+                self._writer.close()
+            if not is_whole:
+                self._path.unlink(missing_ok=True)
+
+    def _flush(self) -> None:
+        if self._pending:
+            self._pending.result()
+        rows, self._rows, self._size = self._rows, [], 0
+        self._pending = self._pool.submit(self._write, rows) if rows else None
+
+    def _write(self, rows: list[Revision]) -> None:
+        *fields, texts = zip(*rows, strict=True)
+        text, ids = pa.array(texts, pa.large_string()), np.array(fields[0], object)
+        columns = dict(zip(Revision._fields, fields, strict=False))
+        columns["size"] = pc.binary_length(text).cast(pa.int32())
+        columns |= wikitext.parse(text, np.append(False, ids[1:] == ids[:-1]), self.rules)
+        self._writer = self._writer or versions.open_writer(self._path)
+        self._writer.write_table(pa.table(columns, schema=versions.SCHEMA))
