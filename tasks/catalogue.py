@@ -58,7 +58,12 @@ def catalogue(
     return StoredCatalogue.build(
         lake,
         make,
-        settings={"files": contents, "dates": dates, "texts": digest(texts.revisions), **reading},
+        settings={
+            "files": contents,
+            "dates in names": dates,
+            "texts": digest(texts.revisions),
+            **reading,
+        },
         inputs={f"pages {number}": part for number, part in enumerate(parts, 1)},
         code=code_of(__name__, *named, build, join),
         label=", ".join(path.name for path in paths[:3]),

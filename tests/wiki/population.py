@@ -40,7 +40,9 @@ def add_user(db, name):
     return insert(db, "user", user_name=name, user_touched="20200101000000", **blank)
 
 
-def add_edit(db, editor, title, moment, namespace=0, tags=(), summary="", change=1, **flags):
+def add_edit(
+    db, editor, title, moment, namespace=0, tags=(), summary="", change=1, text=None, **flags
+):
     """Return the revision. A new editor or page is created. Flags: `minor`, `hidden`, `bot`."""
     time, title = stamp(moment), title.replace(" ", "_")
     minor, hidden, bot = (int(flags.get(name, 0)) for name in ("minor", "hidden", "bot"))
@@ -61,9 +63,11 @@ def add_edit(db, editor, title, moment, namespace=0, tags=(), summary="", change
     )
     comment = insert(db, "comment", comment_hash=0, comment_text=summary)
     insert(db, "revision_comment_temp", revcomment_rev=revision, revcomment_comment_id=comment)
-    # Every revision has the text of the installer's main page.
+    # By default a revision has the text of the installer's main page.
+    address = 1 if text is None else insert(db, "text", old_text=text, old_flags="utf-8")
     content = insert(
-        db, "content", content_size=size, content_sha1="0", content_model=1, content_address="tt:1"
+        db, "content", content_size=size, content_sha1="0", content_model=1,
+        content_address=f"tt:{address}",
     )
     insert(
         db, "slots", slot_revision_id=revision, slot_role_id=1, slot_content_id=content,

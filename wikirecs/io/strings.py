@@ -8,17 +8,18 @@ from wikirecs.runtime.ragged import Array, Ragged
 
 
 def utf8_of(texts: pa.Array | pa.ChunkedArray) -> Ragged:
-    """A copy of each text's bytes: uint8, a row per text. A null's row means nothing."""
+    """Each text's bytes: read-only uint8, a row per text. A null's row means nothing."""
     texts = texts.cast(pa.large_string())
     texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
     _, offsets, data = texts.buffers()
     starts = np.frombuffer(offsets or bytes(8), np.int64)[texts.offset :][: len(texts) + 1]
     values = np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
-    return Ragged(starts - starts[0], values.copy())
+    values.flags.writeable = False  # Always, so that kernels compile once.
+    return Ragged(starts - starts[0], values)
 
 
 def strings_of(utf8: Ragged) -> pa.Array:
-    """The inverse of `utf8_of`, without a copy."""
+    """The inverse of `utf8_of`."""
     buffers = pa.py_buffer(utf8.offsets), pa.py_buffer(utf8.values)
     return pa.LargeStringArray.from_buffers(len(utf8), *buffers)
 

@@ -21,3 +21,12 @@ def vector_kernel(function: F) -> F:
     """As `kernel`, but floating-point sums may be reordered, so that they vectorise."""
     flags = {"reassoc", "contract", "nsz"}
     return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+
+
+def inner_kernel(function: F) -> F:
+    """As `kernel`, for one that only kernels call, very often, and that allocates nothing.
+
+    It keeps no count of references to its arrays, which would take most of its time.
+    """
+    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(F, njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))

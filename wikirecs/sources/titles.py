@@ -21,7 +21,8 @@ CANONICAL_NAMESPACES = {
     "Help talk": 13, "Category": 14, "Category talk": 15,
 }  # fmt: skip
 
-_SPACES = r"[_ \x{a0}\x{1680}\x{180e}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}]+"
+_ODD_SPACE = r"_\x{a0}\x{1680}\x{180e}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}"
+_SPACES = f"[ {_ODD_SPACE}]{{2,}}|[{_ODD_SPACE}]"
 _DIRECTION_MARKS = r"[\x{200e}\x{200f}\x{202a}-\x{202e}]"
 # An export lists neither interwiki prefixes nor the aliases of namespaces. So these are told by
 # their form: a language's code, a sister project, or the name of a media file.
@@ -53,7 +54,7 @@ def normalised(titles: pa.Array, case_sensitive: bool = False) -> pa.Array:
     if case_sensitive:
         return titles
     first = pc.utf8_slice_codeunits(titles, 0, 1)
-    # MediaWiki leaves these as they are: ß has no single capital, and Georgian titles use none.
+    # Wikipedia leaves these as they are: ß has no single capital, and Georgian titles use none.
     kept = pc.match_substring_regex(first, r"[ß\x{10d0}-\x{10ff}]")
     first, rest = pc.if_else(kept, first, pc.utf8_upper(first)), pc.utf8_slice_codeunits(titles, 1)
     return pc.binary_join_element_wise(first, rest, "")
@@ -64,9 +65,9 @@ def parse_targets(targets: pa.Array, rules: TitleRules) -> tuple[pa.Array, Array
 
     A category's title has no prefix. A link to a category's own page is `OTHER`.
     """
-    targets = _spaced(pc.replace_substring_regex(_unescaped(targets), "#.*", ""))
+    targets = _spaced(_replaced(_unescaped(targets), "#.*", ""))
     forced = _mask(pc.starts_with(targets, ":"))
-    targets = pc.replace_substring_regex(targets, "^: ?", "")
+    targets = _replaced(targets, "^: ?", "")
     parts = pc.extract_regex(targets, "^(?P<prefix>[^:]+?) ?:(?P<rest>.*)")
     namespaces = {
         n.lower(): key for n, key in (CANONICAL_NAMESPACES | rules.namespaces).items() if n
@@ -83,8 +84,15 @@ def parse_targets(targets: pa.Array, rules: TitleRules) -> tuple[pa.Array, Array
 
 
 def _spaced(titles: pa.Array) -> pa.Array:
-    titles = pc.replace_substring_regex(titles.cast(pa.string()), _DIRECTION_MARKS, "")
-    return values.names(pc.replace_substring_regex(titles, _SPACES, " "))
+    titles = _replaced(titles.cast(pa.string()), _DIRECTION_MARKS, "")
+    return values.names(_replaced(titles, _SPACES, " "))
+
+
+def _replaced(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """As Arrow's own replacement, which is several times slower than searching first."""
+    found = pc.match_substring_regex(texts, pattern).fill_null(False)
+    changed = pc.replace_substring_regex(texts.filter(found), pattern, replacement)
+    return pc.replace_with_mask(texts, found, changed) if len(changed) else texts
 
 
 def _unescaped(targets: pa.Array) -> pa.Array:

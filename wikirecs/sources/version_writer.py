@@ -1,5 +1,6 @@
 """Writing revisions' wikitext as a file of page versions, in bounded memory."""
 
+from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -15,6 +16,8 @@ from wikirecs.sources.titles import TitleRules
 
 # Revisions are parsed once they have this many characters, counting a row's own as 200.
 _BATCH = 1 << 23
+# Batches in progress. Each spends much of its time waiting for the GIL, which the reader holds.
+_AHEAD = 2
 
 
 class Revision(NamedTuple):
@@ -29,7 +32,7 @@ class Revision(NamedTuple):
 
 
 class VersionWriter:
-    """A context manager that parses revisions on another thread. With no text, it writes no file.
+    """A context manager that parses revisions on other threads. With no text, it writes no file.
 
     Set `rules` and `article_url` before adding the first revision.
     """
@@ -40,8 +43,8 @@ class VersionWriter:
         self._rows: list[Revision] = []
         self._size, self._last_page, self._has_text, self._has_history = 0, "", False, False
         self._writer: pq.ParquetWriter | None = None
-        self._pool = ThreadPoolExecutor(1)
-        self._pending: Future[None] | None = None
+        self._pool = ThreadPoolExecutor(_AHEAD)
+        self._pending: deque[Future[pa.Table]] = deque()
 
     def add(self, revision: Revision) -> None:
         """Add a revision. Those of one page should follow each other, oldest first."""
@@ -51,7 +54,7 @@ class VersionWriter:
         self._rows.append(revision)
         self._size += len(revision.text) + 200
         if self._size > _BATCH:
-            self._flush()
+            self._flush(_AHEAD)
 
     def __enter__(self) -> Self:
         return self
@@ -60,8 +63,7 @@ class VersionWriter:
         is_whole = False
         try:
             if not failure and self._has_text:
-                self._flush()
-                self._flush()  # Waits for the last.
+                self._flush(0)
                 versions.VersionsSummary(
                     origin=self._origin,
                     article_url=self.article_url,
@@ -76,17 +78,19 @@ class VersionWriter:
             if not is_whole:
                 self._path.unlink(missing_ok=True)
 
-    def _flush(self) -> None:
-        if self._pending:
-            self._pending.result()
-        rows, self._rows, self._size = self._rows, [], 0
-        self._pending = self._pool.submit(self._write, rows) if rows else None
+    def _flush(self, unfinished: int) -> None:
+        """Start parsing the rows, and write batches until only `unfinished` are left."""
+        if self._rows:
+            self._pending.append(self._pool.submit(self._parse, self._rows))
+        self._rows, self._size = [], 0
+        while len(self._pending) > unfinished:
+            self._writer = self._writer or versions.open_writer(self._path)
+            self._writer.write_table(self._pending.popleft().result())
 
-    def _write(self, rows: list[Revision]) -> None:
+    def _parse(self, rows: list[Revision]) -> pa.Table:
         *fields, texts = zip(*rows, strict=True)
         text, ids = pa.array(texts, pa.large_string()), np.array(fields[0], object)
         columns = dict(zip(Revision._fields, fields, strict=False))
         columns["size"] = pc.binary_length(text).cast(pa.int32())
         columns |= wikitext.parse(text, np.append(False, ids[1:] == ids[:-1]), self.rules)
-        self._writer = self._writer or versions.open_writer(self._path)
-        self._writer.write_table(pa.table(columns, schema=versions.SCHEMA))
+        return pa.table(columns, schema=versions.SCHEMA)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from wikirecs.data.words import MAX_CHARACTERS
 from wikirecs.io.strings import strings_of, utf8_of
-from wikirecs.runtime.kernel import kernel
+from wikirecs.runtime.kernel import inner_kernel, kernel
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.sources.titles import ARTICLE, CATEGORY, TitleRules, parse_targets
 
@@ -23,6 +23,7 @@ _LESS, _GREATER, _OPEN, _CLOSE, _BRACE, _BAR, _UNBRACE, _EQUALS, _STAR = b"<>[]{
 _COMMENT, _UNCOMMENT, _REF, _HTTP = (
     np.array([*word]) for word in (b"<!--", b"-->", b"ref", b"http")
 )
+_ENDS_TARGET = np.isin(np.arange(256), [*b"]|[\n{<"])
 # Wikitext is not parsed within these tags. Each name is padded with spaces.
 _LITERAL_TAGS = np.array(
     [[*name.ljust(16)] for name in (b"nowiki", b"pre", b"math", b"source", b"syntaxhighlight")]
@@ -71,25 +72,33 @@ def _scan(
     same: Array,
 ) -> None:
     """Write each text's link targets, a line each, and its opening. A repeat is left empty."""
-    previous = np.zeros((2, 2), np.int64)
+    previous, unclosed = np.zeros((2, 2), np.int64), np.zeros(len(_LITERAL_TAGS), np.uint8)
     for row in range(len(starts) - 1):
         text = data[starts[row] : starts[row + 1]]
         redirects[row] = _is_redirect(text)
         same[0, row] &= redirects[row] == redirects[row - 1]
         for part, (offsets, out) in enumerate((lines, openings)):
             new = out[offsets[row] :]
-            size = (
-                _targets(text, new) if part == 0 else 0 if redirects[row] else _opening(text, new)
-            )
-            same[part, row] &= np.array_equal(
-                new[:size], out[previous[part, 0] : previous[part, 1]]
-            )
+            unclosed[:] = size = 0
+            if part == 0:
+                size = _targets(text, new, unclosed)
+            elif not redirects[row]:
+                size = _opening(text, new, unclosed)
+            same[part, row] &= _equal(new[:size], out[previous[part, 0] : previous[part, 1]])
             offsets[row + 1] = offsets[row] + (0 if same[part, row] else size)
             if not same[part, row]:
                 previous[part] = offsets[row : row + 2]
 
 
-@kernel
+@inner_kernel
+def _equal(first: Array, second: Array) -> bool:
+    differences = abs(len(first) - len(second))
+    for at in range(0 if differences else len(first)):
+        differences |= first[at] ^ second[at]
+    return not differences
+
+
+@inner_kernel
 def _is_redirect(text: Array) -> bool:
     """Whether it starts with `#`, one word in any language, and a link."""
     at = 0
@@ -106,9 +115,9 @@ def _is_redirect(text: Array) -> bool:
     return letters > 3 and _pair(text, at, _OPEN, _OPEN)
 
 
-@kernel
-def _targets(text: Array, out: Array) -> int:
-    at, used, unclosed = 0, 0, np.zeros(len(_LITERAL_TAGS), np.bool_)
+@inner_kernel
+def _targets(text: Array, out: Array, unclosed: Array) -> int:
+    at, used = 0, 0
     while True:
         at = _next_markup(text, at)
         if at == len(text):
@@ -120,7 +129,7 @@ def _targets(text: Array, out: Array) -> int:
         if at == len(text) or text[at] != _OPEN:
             continue
         end, limit = at + 1, min(at + _MAX_TARGET, len(text))
-        while end < limit and not _ends_target(text[end]):
+        while end < limit and not _ENDS_TARGET[text[end]]:
             end += 1
         if end < limit and (text[end] == _BAR or _pair(text, end, _CLOSE, _CLOSE)):
             for cell in range(at + 1, end):
@@ -129,7 +138,7 @@ def _targets(text: Array, out: Array) -> int:
             out[used], used, at = _NEWLINE, used + 1, end
 
 
-@kernel
+@inner_kernel
 def _next_markup(text: Array, at: int) -> int:
     """The position of the next `[` or `<`. Most bytes are passed over 16 at a time."""
     while at + 16 <= len(text):
@@ -145,17 +154,12 @@ def _next_markup(text: Array, at: int) -> int:
     return at
 
 
-@kernel
-def _ends_target(byte: int) -> bool:
-    return byte in (_CLOSE, _BAR, _OPEN, _NEWLINE, _BRACE, _LESS)
-
-
-@kernel
+@inner_kernel
 def _pair(text: Array, at: int, first: int, second: int) -> bool:
     return bool(at + 1 < len(text) and text[at] == first and text[at + 1] == second)
 
 
-@kernel
+@inner_kernel
 def _after(text: Array, at: int, word: Array) -> int:
     """The position after `word`, in any case, if it stands at `at`; or else 0."""
     for letter in word:
@@ -167,7 +171,7 @@ def _after(text: Array, at: int, word: Array) -> int:
     return at
 
 
-@kernel
+@inner_kernel
 def _after_element(text: Array, at: int, name: Array) -> int:
     """The position after the element `name` that opens at `at`: 0 if none does, -1 if unclosed."""
     at = _after(text, at + 1, name)
@@ -184,7 +188,7 @@ def _after_element(text: Array, at: int, name: Array) -> int:
     return -1
 
 
-@kernel
+@inner_kernel
 def _after_literal(text: Array, at: int, unclosed: Array) -> int:
     """The position after a comment or a literal element that opens at `at`; or else 0.
 
@@ -203,7 +207,7 @@ def _after_literal(text: Array, at: int, unclosed: Array) -> int:
     return 0
 
 
-@kernel
+@inner_kernel
 def _after_nested(text: Array, at: int, opening: int, closing: int) -> int:
     depth = 0
     while at < len(text):
@@ -214,20 +218,20 @@ def _after_nested(text: Array, at: int, opening: int, closing: int) -> int:
     return at
 
 
-@kernel
+@inner_kernel
 def _until(text: Array, at: int, limit: int, first: int, second: int, third: int) -> int:
     """The position of the first of three bytes within `limit` of `at`, or else `at`."""
     for cell in range(at, min(at + limit, len(text))):
-        if text[cell] in (first, second, third):
+        if (text[cell] == first) | (text[cell] == second) | (text[cell] == third):
             return cell
     return at
 
 
-@kernel
-def _opening(text: Array, out: Array) -> int:
+@inner_kernel
+def _opening(text: Array, out: Array, unclosed: Array) -> int:
     """Copy the first words, without templates, tables, tags, references, files and categories."""
     at, used, characters = 0, 0, 0
-    unclosed, open_reference = np.zeros(len(_LITERAL_TAGS), np.bool_), False
+    open_reference = False
     while at < len(text):
         byte, skip = text[at], 0
         if _pair(text, at, _BRACE, _BRACE) or _pair(text, at, _BRACE, _BAR):

@@ -106,7 +106,10 @@ def test_no_method_of_a_copied_view_hands_out_shared_data():
         few = Ragged.of([[1, 2]] * 3)
         tags = Ragged.of([[page % 3] for page in range(split.fit.catalogue.n_pages)])
         given = dict(pages=few, editors=few, wanted=few, tags=tags, queries=rows)  # noqa: C408
-        for name in (name for name in vars(AsOfView) if not name.startswith("_")):
+        given["earlier"] = split.timeline
+        for name in (
+            name for name in vars(AsOfView) if not name.startswith(("_", "of", "catalogue"))
+        ):
             parameters = inspect.signature(getattr(view, name)).parameters.values()
             needed = [p.name for p in parameters if p.default is p.empty]
             yield getattr(view, name)(*(copied(given.get(name, 2)) for name in needed))

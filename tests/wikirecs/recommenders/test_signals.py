@@ -86,7 +86,7 @@ def test_titles_are_cosines_with_idf_over_known_pages():
         ("2013–14 Élan season", "élan (2014), 14", 2),
         ("Elections", "General_election", 1),
         ("Area 12345678", "Route 12345679", 0),
-        ("東京大学", "京都大学", 3),
+        ("東京大学", "京都大学", 4),
         ("Москва", "МОСКВА «река»", 1),
         ("Bora Bora", "bora", 1),
         (None, "", 0),
