@@ -10,6 +10,7 @@ from data_lake.lake import Built, Lake
 from flows.runtime.plan import Plan
 from flows.runtime.result import RunResult
 from tasks.support.task import Call, Future, current_run
+from wikirecs.runtime.memory import release_memory
 
 log = logging.getLogger("wikirecs.run")
 
@@ -97,6 +98,7 @@ def execute(plan: Plan, graph: Graph, engine: Engine) -> RunResult:
 def call_and_log(call: Call) -> Any:
     """Call a task's function, and say what it computed and why."""
     result = call.task.fn(*call.args, **call.kwargs)
+    release_memory()
     for step in steps_of(result):
         manifest = step.output.manifest
         name = f"{manifest.stage} {call.label or manifest.label}".strip()

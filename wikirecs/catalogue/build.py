@@ -16,7 +16,7 @@ from wikirecs.catalogue.page_files import VersionsFile
 from wikirecs.catalogue.spans import History, value_spans, whole_spans
 from wikirecs.data.page_content import StoredContent, derived
 from wikirecs.data.summary import CatalogueSummary
-from wikirecs.data.timed_index import TimedIndex
+from wikirecs.data.timed_index import TimedIndex, compact
 from wikirecs.data.versions import VersionsSummary
 from wikirecs.data.words import hashed_words
 from wikirecs.errors import InputError
@@ -24,11 +24,13 @@ from wikirecs.io.parquet import read_table, write_table
 from wikirecs.io.strings import hashes_of, utf8_of
 from wikirecs.runtime.clock import FOREVER
 from wikirecs.runtime.machine import require_memory, threaded_map
+from wikirecs.runtime.memory import release_memory
 from wikirecs.runtime.ragged import Array, Ragged
 
 _NAMES = "names.parquet"
 # Indexes count their pairs in 32 bits.
 _MAX_VALUES = 2**31 - 1
+_REMEDY = "Give --pages an export of current revisions, or set catalogue.use=false."
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,7 @@ def build(sources: Sequence[VersionsFile]) -> BuiltCatalogue:
     lists = [column.with_numbers(own) for column, own in zip(linked, targets, strict=True)]
     names = pages.names(node, len(keys), list(zip(linked, targets, strict=True)))
 
+    release_memory()
     author, authors = numbered([pages.authors])
     order = np.lexsort((pages.time, node))
     history = History(
@@ -72,10 +75,11 @@ def build(sources: Sequence[VersionsFile]) -> BuiltCatalogue:
     for column in lists:
         _follow_moves(column, pages, node, keys)
     links, redirects = (TimedIndex.of(value_spans(history, c, len(keys))) for c in lists)
-    del lists, numbers, targets
+    del lists, numbers, targets, column, node
+    release_memory()
     categories, category_names = _categories(files, history)
     words, openings = _words(files, history)
-    revisions = Ragged.from_owners(history.node, history.time, len(keys))
+    revisions = compact(Ragged.from_owners(history.node, history.time, len(keys)))
     content = StoredContent(
         links, redirects, categories, words, revisions, pages.sizes[order], authors=authors,
         openings=openings, category_names=category_names, **derived(revisions, links, redirects),
@@ -117,10 +121,9 @@ def _require_room(files: Sequence[Path]) -> None:
     groups = (file.row_group(g) for file in metadata for g in range(file.num_row_groups))
     chunks = (group.column(c) for group in groups for c in range(group.num_columns))
     listed = sum(chunk.num_values for chunk in chunks if "list" in chunk.path_in_schema)
-    remedy = "Give --pages an export of current revisions, or set catalogue.use=false."
     if listed > _MAX_VALUES:
-        raise InputError(f"A catalogue of {rows:,} revisions is too large to index. {remedy}")
-    require_memory(24 * listed + 300 * rows, f"A catalogue of {rows:,} revisions", remedy)
+        raise InputError(f"A catalogue of {rows:,} revisions is too large to index. {_REMEDY}")
+    require_memory(40 * listed + 600 * rows, f"A catalogue of {rows:,} revisions", _REMEDY)
 
 
 class _Pages:
@@ -212,5 +215,7 @@ def _words(files: Sequence[Path], history: History) -> tuple[TimedIndex, Ragged]
     lengths = np.concatenate([part.lengths for part in words])
     numbers = Ragged.from_lengths(lengths, numbered([part.values for part in words])[0])
     del words
+    if len(numbers.values) > _MAX_VALUES:
+        raise InputError(f"The pages' openings have too many words to index. {_REMEDY}")
     groups = whole_spans(history, columns.rows_of(np.concatenate(written)), numbers)
     return TimedIndex.of(groups, repeats=True), Ragged.stack(texts)

@@ -36,7 +36,7 @@ class Links(NamedTuple):
 class State(NamedTuple):
     """Pages' latest known revisions. Each array has a value per page."""
 
-    # int64: how many revisions it has had. A red link has none, and 0 in the other arrays.
+    # int32: how many revisions it has had. A red link has none, and 0 in the other arrays.
     revisions: Array
     size: Array  # int32 bytes
     created: Array  # int64 microseconds

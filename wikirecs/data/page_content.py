@@ -13,6 +13,7 @@ import numpy as np
 from wikirecs.data.summary import CatalogueSummary
 from wikirecs.data.timed_index import TimedIndex
 from wikirecs.runtime.clock import FOREVER
+from wikirecs.runtime.memory import mapped
 from wikirecs.runtime.ragged import Array, Ragged
 
 # The folder of these files, in a catalogue and in a snapshot.
@@ -148,6 +149,6 @@ def _arrays(value: Any, name: str = "") -> Iterator[tuple[str, Array]]:
 
 def _load(kind: Any, folder: Path, name: str) -> Any:
     if not (isinstance(kind, type) and is_dataclass(kind)):
-        return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
+        return mapped(folder / f"{name}.npy")
     parts = get_type_hints(kind).items()
     return kind(*(_load(inner, folder, f"{name}.{field}".lstrip(".")) for field, inner in parts))

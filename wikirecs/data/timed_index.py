@@ -72,11 +72,12 @@ class TimedIndex:
         end_rank[ended] = numbers[: len(ended)]
         once = _distinct(values) if repeats else values
         first, last = once.offsets[:-1].astype(np.int32), once.offsets[1:].astype(np.int32)
-        indexes = (
+        indexes = [
             grouped(numbers, page, numbers, numbers + 1),
             grouped(numbers, once.values, first, last),
             grouped(numbers[: len(ended)], once.values, first[ended], last[ended]),
-        )
+        ]
+        values, *indexes = map(compact, (values, *indexes))
         return TimedIndex(page, start, tag, values, end[ended], end_rank, *indexes)
 
     def groups(self) -> Groups:
@@ -93,13 +94,13 @@ class TimedIndex:
     def groups_of(self, pages: Array, clock: Clock) -> Ragged:
         """Each page's groups that hold at its moment: int32, a row per page."""
         starts, stops = below(self.by_page, pages, clock.started)
-        return self._holding(self.by_page, starts, stops, clock, stops - starts)
+        return self._holding(self.by_page, starts, stops, clock, (stops - starts).astype(np.int64))
 
     def latest_group_of(self, pages: Array, clock: Clock) -> Ragged:
         """As `groups_of`, but faster, for an index in which a page has one group at a time."""
         starts, stops = below(self.by_page, pages, clock.started)
         starts = np.maximum(starts, stops - 1)
-        return self._holding(self.by_page, starts, stops, clock, stops - starts)
+        return self._holding(self.by_page, starts, stops, clock, (stops - starts).astype(np.int64))
 
     def values_in(self, groups: Ragged) -> tuple[Ragged, Array]:
         """The values of each row's groups, and each value's group. Both are int32.
@@ -107,7 +108,7 @@ class TimedIndex:
         Each row is sorted by value, whatever its groups are.
         """
         cells = self.values.offsets[groups.values + 1] - self.values.offsets[groups.values]
-        offsets = np.append(0, np.cumsum(cells))[groups.offsets]
+        offsets = np.append(0, np.cumsum(cells, dtype=np.int64))[groups.offsets]
         pairs = np.empty(offsets[-1], np.int64)
         _merge(groups.offsets, groups.values, self.values.offsets, self.values.values, pairs)
         return Ragged(offsets, (pairs >> 32).astype(np.int32)), pairs.astype(np.int32)
@@ -116,7 +117,7 @@ class TimedIndex:
         """How many pages have each value at its moment: int64, shape (values,)."""
         starts, stops = below(self.by_value, values, clock.started)
         first, last = below(self.ended_by_value, values, clock.ended)
-        return np.asarray(stops - starts - (last - first))
+        return np.asarray(stops - starts - (last - first), np.int64)
 
     def pages_with(self, values: Array, clock: Clock, limit: int) -> Ragged:
         """Up to `limit` pages that have each value, those that gained it last first: int32."""
@@ -133,6 +134,11 @@ class TimedIndex:
             index.values, starts, stops, self.end_rank, clock.ended, limits, offsets, found
         )
         return Ragged(offsets, found[: offsets[-1]])
+
+
+def compact(rows: Ragged) -> Ragged:
+    """With int32 offsets, which are a large part of an index with short rows."""
+    return Ragged(rows.offsets.astype(np.int32), rows.values)
 
 
 def _reordered(rows: Ragged, order: Array) -> Ragged:

@@ -49,6 +49,10 @@ class Catalogue:
         """The `id` and `name` (title) of each page, a row per page number."""
         return self.read("pages")
 
+    def table(self, name: str) -> pa.Table:
+        """`pages` or `editors`, without keeping it in memory if it is not there yet."""
+        return vars(self)[name] if name in vars(self) else self.read(name)
+
     @cached_property
     def with_first_titles(self) -> "Catalogue":
         """The catalogue as models see it: each page has the title that it was first known by.
@@ -59,7 +63,7 @@ class Catalogue:
         def read(name: str) -> pa.Table:
             import pyarrow.compute as pc
 
-            table = self.pages if name == "pages" else self.editors
+            table = self.table(name)
             if "first_name" not in table.column_names:
                 return table
             if (first := table["first_name"]).null_count == len(first):

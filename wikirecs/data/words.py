@@ -9,6 +9,7 @@ from wikirecs.data.visits import Catalogue
 from wikirecs.io.strings import utf8_of
 from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.machine import in_chunks
+from wikirecs.runtime.memory import release_memory
 from wikirecs.runtime.ragged import Array, Ragged
 
 # Words are cut to this many letters, which joins "election" and "elections" in any language.
@@ -27,7 +28,12 @@ def words_of(catalogue: Catalogue) -> Ragged:
     Words are numbered in the order of their hashes, so other titles never change which of two
     comes first.
     """
-    titles = catalogue.pages["name"]
+    words = _numbered_words(catalogue.table("pages")["name"])
+    release_memory()
+    return words
+
+
+def _numbered_words(titles: pa.ChunkedArray) -> Ragged:
     parts = in_chunks(lambda start, stop: hashed_words(titles[start:stop]), len(titles), 1 << 14)
     encoded = pa.chunked_array([part.values for part in parts]).dictionary_encode().combine_chunks()
     numbers = np.argsort(np.argsort(encoded.dictionary.to_numpy())).astype(np.int32)

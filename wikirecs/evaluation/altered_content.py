@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from wikirecs.data.page_content import PageContent, derived
-from wikirecs.data.timed_index import Groups, TimedIndex
+from wikirecs.data.timed_index import Groups, TimedIndex, compact
 from wikirecs.runtime.clock import FOREVER
 from wikirecs.runtime.ragged import Array, Ragged
 
@@ -29,7 +29,7 @@ def altered(content: PageContent, moment: int, random: np.random.Generator) -> P
     times = stored.revisions.values
     nodes = _shifted(stored.revisions.owners, times >= moment, size, random)
     order = np.lexsort((times, nodes))
-    revisions = Ragged.from_owners(nodes[order], times[order], size)
+    revisions = compact(Ragged.from_owners(nodes[order], times[order], size))
     changed = replace(
         stored,
         links=links,

@@ -12,6 +12,7 @@ from wikirecs.data.visits import Visits
 from wikirecs.recommenders.ranker.candidates import make_candidates
 from wikirecs.recommenders.signals.base import PART
 from wikirecs.runtime.machine import in_chunks
+from wikirecs.runtime.memory import release_memory
 from wikirecs.runtime.progress import track
 from wikirecs.runtime.ragged import Array
 
@@ -67,7 +68,9 @@ def make_training_set(visits: Visits, queries: int, as_of: bool, seed: int) -> T
         )
 
     with track("Replaying the fit period", len(rows)) as advance:
-        parts = [part(0, 0), *in_chunks(part, len(rows), PART)]  # The first builds the indexes.
+        parts = [part(0, 0)]  # This builds the indexes, once.
+        release_memory()
+        parts += in_chunks(part, len(rows), PART)
     return TrainingSet(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
 
