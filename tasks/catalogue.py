@@ -43,7 +43,7 @@ def catalogue(
             given = page_files.read_page_files(paths, settings, Path(scratch))
             if _checksums(paths) != contents:
                 raise InputError("A file of --pages changed while it was read. Run again.")
-            built = build.build(page_files.with_own(given, own))
+            built = build.build(page_files.combined(given, own))
         # The split checks this too, but by then a wrong catalogue would be stored.
         if paths and source.parts:
             join.match(join.pages_in(source.log), log, built)

@@ -24,7 +24,8 @@ def clean(lake: Lake, source: Source, settings: CleanSettings, ties: Ties) -> Cl
     """
 
     def make(folder: Path) -> LogSummary:
-        return source.describe(cleaning.clean(source.log, settings, folder, ties))
+        order = ties if source.describe(LogSummary()).has_times else "file"
+        return source.describe(cleaning.clean(source.log, settings, folder, order))
 
     parts = {f"edits {number}": part for number, part in enumerate(source.parts, 1)}
     return CleanedLog.build(

@@ -108,6 +108,12 @@ def _refuse_mixture(parts: dict[Output, Path]) -> None:
                 f"{by_id[True]} identifies {thing}s by id, and {by_id[False]} only by name, so one "
                 f"{thing} would count as two. Give every file the id column, or none."
             )
+    by_times = {SourceSummary(**part.facts).has_times: path for part, path in parts.items()}
+    if len(by_times) > 1:
+        raise InputError(
+            f"{by_times[True]} has times and {by_times[False]} has none, so their rows can't be "
+            "put in order. Give every file a time column, or none."
+        )
     urls = {SourceSummary(**part.facts).article_url: path for part, path in parts.items()}
     hosts = {urlsplit(url).hostname: path for url, path in urls.items() if url}
     if len(hosts) > 1:

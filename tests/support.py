@@ -10,6 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from wikirecs.data.batch import Batch
+from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Catalogue, Visits
 from wikirecs.runtime.clock import HOUR
 from wikirecs.sources.simulator import SimulatorSettings, simulate
@@ -44,6 +46,13 @@ def visits_of(*histories):
     names = [f"Editor {e}" for e in range(len(histories))]
     catalogue = catalogue_of(names, list("abcdefghijklmnopqrstuvwxyz"))
     return Visits(editor.astype(np.int32), page.astype(np.int32), time.copy(), catalogue)
+
+
+def after(visits, hour, k=5):
+    """Every editor, after all of their visits."""
+    editors, ends = np.arange(visits.catalogue.n_editors), visits.by_editor.offsets[1:]
+    moments = np.full(len(editors), hour * HOUR)
+    return Batch.of(visits, editors, ends, moments, "current", k, Timeline(visits))
 
 
 def letters(lists):

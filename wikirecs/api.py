@@ -11,7 +11,7 @@ from pydantic import Field
 
 from wikirecs.catalogue.build import build
 from wikirecs.catalogue.join import join
-from wikirecs.catalogue.page_files import PAGES_OPTION, VersionsFile, read_page_files, with_own
+from wikirecs.catalogue.page_files import PAGES_OPTION, VersionsFile, combined, read_page_files
 from wikirecs.catalogue.settings import CatalogueSettings
 from wikirecs.cleaning.accounts import REMOVED
 from wikirecs.cleaning.clean import clean
@@ -118,7 +118,9 @@ def _prepare(log: Any, pages: Any, settings: _Settings) -> tuple[list[Split], Lo
             )
         else:
             source = import_table(log, file, settings.source)
-        summary = clean(EditLog((file,), source.wiki), settings.clean, folder, settings.split.ties)
+        ties = settings.split.ties if source.has_times else "file"
+        summary = clean(EditLog((file,), source.wiki), settings.clean, folder, ties)
+        summary = summary.with_sources([source])
         visits = read_visits(folder)
         _ = visits.catalogue.editors, visits.catalogue.pages  # Read them before their files go.
         if settings.catalogue.use and (files := _versions(own, pages, settings.catalogue)):
@@ -131,7 +133,7 @@ def _prepare(log: Any, pages: Any, settings: _Settings) -> tuple[list[Split], Lo
         removed = read_table(folder / REMOVED)
     for split in splits:
         split.require_queries()
-    return splits, summary.with_sources([source]), removed
+    return splits, summary, removed
 
 
 def _versions(own: Path, pages: Any, settings: CatalogueSettings) -> list[VersionsFile]:
@@ -142,4 +144,4 @@ def _versions(own: Path, pages: Any, settings: CatalogueSettings) -> list[Versio
     else:
         write_items(Table.of(pages), own.with_name("items"), settings)
         files = [VersionsFile(own.with_name("items"))]
-    return with_own(files, [own] if own.exists() else [])
+    return combined(files, [own] if own.exists() else [])

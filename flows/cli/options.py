@@ -12,7 +12,8 @@ Many = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 Text = Annotated[str, Parameter(show_default=False)]
 Config = Annotated[
-    Text, Parameter(help="A TOML file, or a preset: quick, study, movielens, tgbl-wiki.")
+    Text,
+    Parameter(help="A TOML file, or a preset: quick, study, sequential, movielens, tgbl-wiki."),
 ]
 
 

@@ -59,8 +59,8 @@ def command(
         )
         return
     simulated = ", on simulated edits" if chosen.snapshot.facts.log.simulated else ""
-    when = to_minute(query.moment)
-    say(f"For {editor}, from {count(len(query.own), 'visit')}, as of {when} UTC{simulated}\n")
+    when = f", as of {to_minute(query.moment)} UTC" * query.everyone.has_times
+    say(f"For {editor}, from {count(len(query.own), 'visit')}{when}{simulated}\n")
     (_side_by_side if len(lists) > 1 else _alone)(lists)
 
 

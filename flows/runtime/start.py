@@ -16,6 +16,7 @@ from tasks.support.source import SOURCE_STAGES
 from wikirecs.data import versions
 from wikirecs.errors import InputError
 from wikirecs.settings import Settings
+from wikirecs.splits.settings import SplitSettings
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,11 @@ def _named_snapshot(lake: Lake, settings: Experiment) -> Start:
             "catalogue settings, or start from the edits with --edits or --wiki."
         )
     _require_as_made(settings.clean, "clean", first.facts.log.clean)
-    _require_as_made(settings.split, "split", first.output.manifest.settings["split"])
+    _require_as_made(
+        settings.split,
+        "split",
+        SplitSettings().model_dump() | first.output.manifest.settings["split"],
+    )
     return Start(snapshots=tuple(keys), required=True)
 
 
@@ -90,7 +95,8 @@ def _named_inputs(lake: Lake, settings: Experiment) -> Start:
     visits = CleanedLog.of(_manifest_of(lake, keys[0]))
     log = visits.facts
     _require_as_made(settings.clean, "clean", log.clean)
-    _require_as_made(settings.split, "split", settings.split.model_dump() | {"ties": log.ties})
+    if log.has_times:
+        _require_as_made(settings.split, "split", settings.split.model_dump() | {"ties": log.ties})
     edits = tuple(entry["key"] for entry in visits.output.manifest.inputs.values())
     has_content = any((lake.root / key / versions.FILE).exists() for key in edits)
     needed = has_content or settings.catalogue.n_texts

@@ -169,7 +169,6 @@ def test_looks_at_test_are_counted_per_model_version(cli, log):
         ("--edits log.csv --models mine.py:Mine", "no Python file"),
         ("--edits log.csv --modles recent", "--modles"),
         ("--edits absent.csv", "absent.csv"),
-        ("--edits no-time.csv", "no column for timestamp"),
         ("--wiki 127.0.0.1:1", "--contact"),
         ("--wiki http://127.0.0.1:1/api.php --contact me@example.org", "127.0.0.1:1"),
         ("--snapshot absent", "No snapshots match"),
@@ -179,7 +178,6 @@ def test_looks_at_test_are_counted_per_model_version(cli, log):
     ],
 )
 def test_bad_input_gives_one_message_and_stores_nothing(cli, log, arguments, message):
-    frame_of(A="ab")[["user", "title"]].to_csv("no-time.csv", index=False)
     assert message in cli.error("run", *arguments.split())
     assert not list(cli.lake.glob("*/*/manifest.json"))
 

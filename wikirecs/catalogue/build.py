@@ -86,6 +86,7 @@ def build(sources: Sequence[VersionsFile]) -> BuiltCatalogue:
     )  # fmt: skip
     written = int(np.count_nonzero(revisions.lengths))
     counts = {
+        "complete": summary.complete and not _is_excerpt(names["id"], written),
         "start": int(history.time.min()),
         "pages": written,
         "only_linked": int((content.known_since < FOREVER).sum()) - written,
@@ -96,8 +97,6 @@ def build(sources: Sequence[VersionsFile]) -> BuiltCatalogue:
 
 
 def _source_summary(files: Sequence[VersionsSummary]) -> CatalogueSummary:
-    if len({file.origin == "items" for file in files}) > 1:
-        raise InputError("Give --pages either XML exports or tables of items, not both.")
     urls = {
         urlsplit(file.article_url).netloc: file.article_url for file in files if file.article_url
     }
@@ -112,6 +111,12 @@ def _source_summary(files: Sequence[VersionsSummary]) -> CatalogueSummary:
         case_sensitive=any(file.case_sensitive for file in files),
         complete=any(file.origin == "export" for file in files),
     )
+
+
+def _is_excerpt(ids: pa.ChunkedArray, pages: int) -> bool:
+    """Whether an export's page ids are too far apart for it to have all of a wiki's articles."""
+    numbers = ids.filter(pc.match_substring_regex(ids, r"^\d{1,18}$")).cast(pa.int64())
+    return bool((pc.max(numbers).as_py() or 0) > max(20 * pages, 1000))
 
 
 def _require_room(files: Sequence[Path]) -> None:
@@ -136,6 +141,7 @@ class _Pages:
         self.table = table.select(wanted[:3]).cast(
             pa.schema(dict.fromkeys(wanted[:3], pa.large_string()))
         )
+        self.wiki = wiki
         self.sizes = table["size"].to_numpy()
         self.time = table["timestamp"].cast(pa.int64()).fill_null(-FOREVER).to_numpy().copy()
         self.authors = hashes_of(table["editor"])
@@ -156,6 +162,11 @@ class _Pages:
         last[node] = np.arange(len(node))
         moves = np.flatnonzero(self.table["former_page"].is_valid())
         moved[node[moves]] = moves
+        former = self.table["former_page"]
+        if not self.wiki:  # An item's first title is that of its earliest row.
+            latest_first = np.argsort(self.time, kind="stable")[::-1]
+            moved[node[latest_first]], former = latest_first, self.table["page"]
+            last[node[latest_first[::-1]]] = latest_first[::-1]
         written, wanted = np.flatnonzero(last >= 0), last < 0
         titles = [(written, self.table["page"].take(last[written]).combine_chunks())]
         titles += [part for column, own in linked for part in column.titles(own, wanted)]
@@ -163,7 +174,7 @@ class _Pages:
             {
                 "id": self.table["page_id"].take(pa.array(last, mask=last < 0)),
                 "name": by_number(titles),
-                "first_name": self.table["former_page"].take(pa.array(moved, mask=moved < 0)),
+                "first_name": former.take(pa.array(moved, mask=moved < 0)),
             }
         )
 

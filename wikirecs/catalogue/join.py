@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from wikirecs.catalogue.build import BuiltCatalogue
 from wikirecs.cleaning.reading import Chunk, Reader
 from wikirecs.data.edits import EditLog
-from wikirecs.data.page_content import PageContent
+from wikirecs.data.page_content import COMPLETE, PageContent
 from wikirecs.data.summary import SourceSummary
 from wikirecs.data.visits import Catalogue, Visits, numbers_of
 from wikirecs.errors import InputError
 from wikirecs.io.strings import hashes_of
+from wikirecs.runtime.clock import FOREVER
 from wikirecs.runtime.ragged import Array
 from wikirecs.sources.titles import normalised
 
@@ -22,22 +23,29 @@ _PAGES = pa.schema(dict.fromkeys(("id", "name", "first_name"), pa.large_string()
 # The share of pages that must have the same titles in one wiki's log and catalogue: where their
 # ids contradict each other, and where they have too few ids in common to tell.
 _DESPITE_IDS, _WITHOUT_IDS = 0.5, 0.05
-# A catalogue that has this share of the log's pages is taken to have all of the wiki's.
-_COMPLETE = 0.9
 
 
 def join(visits: Visits, log: SourceSummary, catalogue: BuiltCatalogue) -> Visits:
     """The visits with the catalogue's content, and with all its pages among theirs.
 
-    The other pages are numbered at random among the log's, whose order stays. After them, a number
-    would say whether a page will ever be visited, and so would the breaking of ties.
+    All are numbered anew, by a hash of their first titles. If the log's came first, a number would
+    say whether a page will ever be visited, and so would the breaking of ties.
     """
-    nodes, size = match(visits.catalogue.pages, log, catalogue), visits.catalogue.n_pages
-    is_logged = np.arange(size + len(catalogue.names) - (nodes >= 0).sum()) < size
-    np.random.default_rng(0).shuffle(is_logged)
-    numbers = np.flatnonzero(is_logged).astype(np.int32)
-    editors = _editors(visits.catalogue, catalogue)
-    return _joined(replace(visits, page=numbers[visits.page]), catalogue, nodes, is_logged, editors)
+    known = visits.catalogue
+    nodes, first_visits = match(known.pages, log, catalogue), np.full(known.n_pages, FOREVER)
+    np.minimum.at(first_visits, visits.page, visits.time)
+    pages, page_of = _all_pages(known, catalogue, nodes, first_visits)
+    first = pc.if_else(pc.equal(pages["first_name"], ""), pages["id"], pages["first_name"])
+    order = np.argsort(hashes_of(pc.coalesce(first, pages["name"], pages["id"])), kind="stable")
+    numbers = np.empty(len(order), np.int32)
+    numbers[order] = np.arange(len(order), dtype=np.int32)
+    covered = np.count_nonzero(catalogue.content.revisions.lengths[nodes[nodes >= 0]]) / len(nodes)
+    complete = bool(catalogue.summary.complete and covered >= COMPLETE)
+    summary = catalogue.summary.model_copy(update={"complete": complete, "covered": covered})
+    content = PageContent.of(
+        catalogue.content, summary, numbers[page_of], _editors(known, catalogue)
+    )
+    return _with(replace(visits, page=numbers[visits.page]), pages.take(order), content)
 
 
 def extend(visits: Visits, catalogue: BuiltCatalogue, editor: int) -> Visits:
@@ -45,10 +53,13 @@ def extend(visits: Visits, catalogue: BuiltCatalogue, editor: int) -> Visits:
 
     Pages are matched by title, and none is renumbered.
     """
-    nodes, size = _by_title(visits.catalogue.pages, catalogue), visits.catalogue.n_pages
-    is_logged = np.arange(size + len(catalogue.names) - (nodes >= 0).sum()) < size
+    known = visits.catalogue
+    nodes = _by_title(known.pages, catalogue)
+    pages, page_of = _all_pages(known, catalogue, nodes, np.full(known.n_pages, FOREVER))
     editors = np.array([editor] * len(catalogue.content.authors) + [-1], np.int32)
-    return _joined(visits, catalogue, nodes, is_logged, editors)
+    return _with(
+        visits, pages, PageContent.of(catalogue.content, catalogue.summary, page_of, editors)
+    )
 
 
 def match(pages: pa.Table, log: SourceSummary, catalogue: BuiltCatalogue) -> Array:
@@ -136,39 +147,34 @@ def _examples(names: pa.Table) -> str:
     )
 
 
-def _joined(
-    visits: Visits, catalogue: BuiltCatalogue, nodes: Array, is_logged: Array, editors: Array
-) -> Visits:
-    """`is_logged` says which of the new page numbers are the log's pages, in their order."""
-    known, summary, matched = visits.catalogue, catalogue.summary, nodes >= 0
-    is_other = np.ones(len(catalogue.names), bool)
+def _all_pages(
+    known: Catalogue, catalogue: BuiltCatalogue, nodes: Array, first_visits: Array
+) -> tuple[pa.Table, Array]:
+    """The log's pages followed by the catalogue's others, and each node's row among them."""
+    matched, is_other = nodes >= 0, np.ones(len(catalogue.names), bool)
     is_other[nodes[matched]] = False
-    page_of = np.empty(len(is_other), np.int32)
-    page_of[nodes[matched]] = np.flatnonzero(is_logged)[matched]
-    page_of[is_other] = np.flatnonzero(~is_logged)
+    page_of = (np.cumsum(is_other) + len(nodes) - 1).astype(np.int32)
+    page_of[nodes[matched]] = np.flatnonzero(matched)
 
     own = pa.concat_tables([_PAGES.empty_table(), known.pages], promote_options="permissive")
     theirs = catalogue.names.take(pa.array(nodes, mask=~matched))
-    # A wiki's log has its own titles, if it has any. A table's replace the log's ids and labels.
-    replaced = pc.is_valid(theirs["name"]) if not summary.wiki else pc.is_null(own["name"])
-    first = own["first_name"].fill_null(theirs["first_name"])
-    labels = [
-        pc.if_else(replaced, theirs[n], mine)
-        for n, mine in (("name", own["name"]), ("first_name", first))
-    ]
-    pages = pa.concat_tables(
-        [pa.table([own["id"], *labels], _PAGES.names), catalogue.names.filter(is_other)]
-    )
-    place = np.where(is_logged, np.cumsum(is_logged) - 1, len(own) + np.cumsum(~is_logged) - 1)
-    tables = {"editors": known.editors, "pages": pages.take(place)}
+    # A wiki's log keeps its own titles, if it has any. A table's replace the log's ids and labels.
+    borrows = pc.is_valid(theirs["name"])
+    borrows = pc.and_(borrows, pc.is_null(own["name"])) if catalogue.summary.wiki else borrows
+    # Models get a borrowed title only if it was known by the page's first visit.
+    is_late = catalogue.content.known_since[nodes] > first_visits
+    own_first = own["first_name"].fill_null(own["name"]).fill_null("")
+    borrowed = pc.if_else(is_late, own_first, theirs["first_name"])
+    name = pc.if_else(borrows, theirs["name"], own["name"])
+    first = pc.if_else(borrows, borrowed, own["first_name"].fill_null(theirs["first_name"]))
+    logged = pa.table([own["id"], name, first], _PAGES.names)
+    return pa.concat_tables([logged, catalogue.names.filter(is_other)]), page_of
 
-    covered = np.count_nonzero(catalogue.content.revisions.lengths[nodes[matched]]) / len(nodes)
-    summary = summary.model_copy(
-        update={"complete": bool(summary.complete and covered >= _COMPLETE)}
-    )
-    content = PageContent.of(catalogue.content, summary, page_of, editors)
-    extended = Catalogue(known.n_editors, len(is_logged), tables.__getitem__)
-    return replace(visits, catalogue=extended, content=content)
+
+def _with(visits: Visits, pages: pa.Table, content: PageContent) -> Visits:
+    tables = {"editors": visits.catalogue.editors, "pages": pages}
+    catalogue = Catalogue(visits.catalogue.n_editors, len(pages), tables.__getitem__)
+    return replace(visits, catalogue=catalogue, content=content)
 
 
 def _editors(known: Catalogue, catalogue: BuiltCatalogue) -> Array:

@@ -51,10 +51,15 @@ def read_page_files(
     return [VersionsFile(file, latest[dates[file][0]] if file in dates else None) for file in files]
 
 
-def with_own(given: Sequence[VersionsFile], own: Sequence[Path]) -> list[VersionsFile]:
-    """Put the log's own versions before the given ones, unless those are a table of items."""
-    is_table = any(VersionsSummary.of(file.path).origin == "items" for file in given)
-    return [*map(VersionsFile, () if is_table else own), *given]
+def combined(given: Sequence[VersionsFile], own: Sequence[Path]) -> list[VersionsFile]:
+    """The log's own versions and then the given ones; or else the given tables of items, merged."""
+    tables = [file.path for file in given if VersionsSummary.of(file.path).origin == "items"]
+    if not tables:
+        return [*map(VersionsFile, own), *given]
+    if len(tables) < len(given):
+        raise InputError("Give --pages either XML exports or tables of items, not both.")
+    items.merge_items(tables, merged := tables[0].with_name("merged.parquet"))
+    return [VersionsFile(merged)]
 
 
 def date_in(name: str) -> int:

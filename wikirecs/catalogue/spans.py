@@ -24,7 +24,7 @@ class History(NamedTuple):
 def value_spans(history: History, lists: Lists, n_values: int) -> Groups:
     """Group the values that one version added and one version removed. A value of -1 is skipped.
 
-    A group's tag is the author who added it.
+    A group's tag is the author who added it, or -1 if they only restored it, as a revert does.
     """
     size, rows = len(history.row), lists.row_of[history.row]
     # A list that several versions share is counted again wherever another comes between them.
@@ -38,9 +38,10 @@ def value_spans(history: History, lists: Lists, n_values: int) -> Groups:
     is_first[added] = True
     offsets = np.flatnonzero(is_first)
     version = np.searchsorted(added, offsets[:-1], "right") - 1
-    end = np.append(history.time, FOREVER)[ends[offsets[:-1]]]
+    ended_by, is_restored = np.divmod(ends[offsets[:-1]], 2)
+    end = np.append(history.time, FOREVER)[ended_by]
     node, time, author = (column[version] for column in history[1:])
-    return Groups(node, time, end, author, Ragged(offsets, values))
+    return Groups(node, time, end, np.where(is_restored, -1, author), Ragged(offsets, values))
 
 
 def whole_spans(history: History, row_of: Array, rows: Ragged) -> Groups:
@@ -64,25 +65,29 @@ def _diff(
     values: Array,
     ends: Array,
 ) -> None:
-    """List the values that each version adds, sorted by the version that removes them."""
+    """List the values that each version adds, sorted by `ends`.
+
+    That is twice the version that removes the value, plus 1 if the page has had it before.
+    """
     never, used = len(nodes), 0
     # For each value: the last version that listed it, and where its open span is.
     last, place = np.full(n_values, -2, np.int32), np.empty(n_values, np.int64)
-    previous = -1
+    previous, first = -1, 0
     for version in range(len(nodes)):
         if version and nodes[version] != nodes[version - 1]:
-            previous = -1
+            previous, first = -1, version
         if previous < 0 or rows[version] != rows[previous]:
             for value in listed[offsets[rows[version]] : offsets[rows[version] + 1]]:
                 if value >= 0 and last[value] != version:
                     if last[value] != previous:
-                        values[used], ends[used], place[value] = value, never, used
+                        values[used], place[value] = value, used
+                        ends[used] = 2 * never + (last[value] >= first)
                         used += 1
                     last[value] = version
             if previous >= 0:
                 for value in listed[offsets[rows[previous]] : offsets[rows[previous] + 1]]:
                     if value >= 0 and last[value] != version:
-                        ends[place[value]] = version
+                        ends[place[value]] = 2 * version + ends[place[value]] % 2
             previous = version
         added[version + 1] = used
     for version in range(len(nodes)):

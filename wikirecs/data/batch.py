@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wikirecs.data.as_of import AsOfView
+from wikirecs.data.task import Exclusion
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Catalogue, Visits
 from wikirecs.runtime.clock import FOREVER
 from wikirecs.runtime.ragged import Array, Ragged
 
-Exclusion = Literal["nothing", "current", "history"]
+_PER_QUERY = ("editors", "moments", "history", "times", "ratings", "excluded", "view", "baskets")
 
 
 class Seen(NamedTuple):
@@ -42,6 +43,8 @@ class Batch:
     view: AsOfView
     # It can be larger than the catalogue at fit time, when a history comes straight from a wiki.
     catalogue: Catalogue
+    # int32 basket numbers, ascending, in the shape of `history`. None if no visits are tied.
+    baskets: Ragged | None = None
 
     @staticmethod
     def of(
@@ -77,10 +80,23 @@ class Batch:
             k,
             AsOfView(timeline, moments),
             known.catalogue,
+            None if known.basket is None else rows.like(known.basket[rows.values]),
         )
 
     def __len__(self) -> int:
         return len(self.editors)
+
+    def take(self, queries: Array) -> "Batch":
+        """The queries at these indices."""
+        parts = {name: getattr(self, name) for name in _PER_QUERY}
+        return replace(self, **{n: p.take(queries) for n, p in parts.items() if p is not None})
+
+    @cached_property
+    def steps_back(self) -> Array:
+        """How many baskets each visit is before the last: int64, shape of `history.values`."""
+        history = self.history
+        steps = history.positions if self.baskets is None else self.baskets.values.astype(np.int64)
+        return history.like(steps).below_last()
 
     def filtered(self) -> "Batch":
         """The same queries, with the whole history excluded."""

@@ -19,6 +19,8 @@ from wikirecs.runtime.ragged import Array, Ragged
 # The folder of these files, in a catalogue and in a snapshot.
 FOLDER = "content"
 _SUMMARY = "content.json"
+# A catalogue that has a smaller share of the log's pages lacks some of the wiki's.
+COMPLETE = 0.9
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,8 @@ class Predictions:
     gapped_ranks: Array | None = None
     # For a model that can trade resurfacing for discovery: its lists at each balance.
     balances: dict[str, Ragged] = field(default_factory=dict)
+    # What the model says of how it was fitted.
+    note: str = ""
 
     @property
     def ranks(self) -> Array:
@@ -40,7 +42,7 @@ class Predictions:
             for name, rows in columns.items()
             if rows is not None
         }
-        write_table(path, pa.table(arrays))
+        write_table(path, pa.table(arrays, metadata={"note": self.note} if self.note else None))
 
     @staticmethod
     def load(shards: Sequence[Path]) -> "Predictions":
@@ -49,4 +51,5 @@ class Predictions:
         arrays = {name: table[name].combine_chunks() for name in table.column_names}
         rows = {name: Ragged(np.array(a.offsets), np.array(a.values)) for name, a in arrays.items()}
         ranks = rows.pop("rank").values if "rank" in rows else None
-        return Predictions(rows.pop("page", None), rows.pop("rating", None), ranks, rows)
+        note = (table.schema.metadata or {}).get(b"note", b"").decode()
+        return Predictions(rows.pop("page", None), rows.pop("rating", None), ranks, rows, note)

@@ -28,6 +28,8 @@ class SourceSummary(Summary):
     # Whether the cleaning rules for wikis apply.
     wiki: bool = True
     simulated: bool = False
+    # Without times, every timestamp is 0, and the file's order is taken as true.
+    has_times: bool = True
     # The address of an article, with `$1` for the title. Empty if the wiki is unknown.
     article_url: str = ""
     # The number of rows that were not edits, by reason.
@@ -47,6 +49,8 @@ class CatalogueSummary(SourceSummary):
     case_sensitive: bool = False
     # Whether it has nearly every page, so that a title with no revision is a red link.
     complete: bool = False
+    # Once it is joined to a log, the share of that log's pages that it has a version of.
+    covered: float = 1
     # The time of its first fact.
     start: int = 0
     pages: int = 0
@@ -94,4 +98,5 @@ class LogSummary(SourceSummary):
             "article_url": next((s.article_url for s in sources[::-1] if s.article_url), ""),
             "skipped": dict(sum((Counter(source.skipped) for source in sources), Counter())),
         }
+        found |= {} if all(source.has_times for source in sources) else {"has_times": False}
         return self.model_copy(update=found | more)

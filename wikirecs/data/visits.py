@@ -1,7 +1,7 @@
 """Visits as arrays, and the catalogue that names their editors and pages."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wikirecs.data.page_content import PageContent
+from wikirecs.data.task import Task
 from wikirecs.io.parquet import read_table
 from wikirecs.runtime.ragged import Array, Ragged
 
@@ -110,7 +111,9 @@ def _unique_labels(names: pa.Table) -> pa.Array:
     if not shared.any():
         return labels
     rows = names.filter(shared).to_pylist()
-    return pc.replace_with_mask(labels, shared, pa.array(f"{r['name']} ({r['id']})" for r in rows))
+    return pc.replace_with_mask(
+        labels, shared, pa.array([f"{r['name']} ({r['id']})" for r in rows], labels.type)
+    )
 
 
 def numbers_of(labels: pa.Array | pa.ChunkedArray, *columns: pa.Array | pa.ChunkedArray) -> Array:
@@ -161,6 +164,8 @@ class Visits:
     basket: Array | None = None
     # What the as-of view of these visits shows of links, categories and text.
     content: PageContent | None = None
+    # For fit data, what the model will be asked.
+    task: Task = field(default_factory=Task)
 
     def __len__(self) -> int:
         return len(self.page)
@@ -169,7 +174,17 @@ class Visits:
         """The visits selected by a boolean mask, or by ascending row numbers."""
         rating, basket = (None if a is None else a[rows] for a in (self.rating, self.basket))
         editor, page, time = self.editor[rows], self.page[rows], self.time[rows]
-        return Visits(editor, page, time, self.catalogue, rating, basket, self.content)
+        return replace(self, editor=editor, page=page, time=time, rating=rating, basket=basket)
+
+    @cached_property
+    def has_times(self) -> bool:
+        """Whether the log has times. If not, they are all 0."""
+        return bool(self.time.any())
+
+    @property
+    def steps(self) -> Array:
+        """Each visit's basket or else its position, counted for each editor: int32, (visits,)."""
+        return self.by_editor.positions.astype(np.int32) if self.basket is None else self.basket
 
     def basket_starts(self, rows: Array) -> Array:
         """The first row of each row's basket, in the shape of `rows`."""

@@ -60,8 +60,8 @@ def visits(log: Visits, rows: Array | None = None, **more: Array) -> Iterator[pa
             | {
                 "editor": log.catalogue.editor_keys.take(chosen.editor),
                 "page": log.catalogue.page_keys.take(chosen.page),
-                "timestamp": pa.array(chosen.time, TIMESTAMP),
             }
+            | ({"timestamp": pa.array(chosen.time, TIMESTAMP)} if log.has_times else {})
             | ({} if chosen.rating is None else {"rating": chosen.rating})
         )
 

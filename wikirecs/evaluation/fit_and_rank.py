@@ -43,7 +43,8 @@ def fit_and_rank(
     """
     recommender = model.fitted(split.fit, saved)
     lists = rank(recommender, split, k, variants, rows)
-    predictions = {variant: Predictions(lists.pop(variant)) for variant in variants}
+    note = call(recommender, "fit_note", convert=str)
+    predictions = {variant: Predictions(lists.pop(variant), note=note) for variant in variants}
     if "plain" in predictions:
         # Predicting names the targets, so it waits until every list has been made.
         rates = hasattr(recommender, "predict") and split.ratings is not None

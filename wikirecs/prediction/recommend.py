@@ -12,9 +12,10 @@ from wikirecs.catalogue.build import BuiltCatalogue
 from wikirecs.catalogue.join import extend
 from wikirecs.cleaning.bots import BOT_SUMMARY
 from wikirecs.cleaning.tools import is_tool_edit
-from wikirecs.data.batch import Batch, Exclusion
+from wikirecs.data.batch import Batch
 from wikirecs.data.predictions import Predictions
 from wikirecs.data.summary import SourceSummary
+from wikirecs.data.task import Exclusion
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.urls import link
 from wikirecs.data.visits import Catalogue, Visits, numbers_of
@@ -119,7 +120,7 @@ class EditorQuery:
         seen = batch.seen
         history, edited = seen.pages.values, "edited" if wiki else "visited"
         finder = ReasonFinder(everyone, np.append(history, pages), catalogue)
-        lately = np.flatnonzero(everyone.time >= self.moment - DAY)
+        lately = np.flatnonzero((everyone.time >= self.moment - DAY) & everyone.has_times)
 
         def title(page: int) -> str:
             return str(catalogue.page_labels(np.array([page]))[0])
@@ -134,7 +135,8 @@ class EditorQuery:
         ) -> str:
             if len(at := np.flatnonzero(history == page)):
                 last, visits = ago(self.moment - seen.last_time[at[0]]), seen.visits[at[0]]
-                return f"you {edited} this {last}" + (
+                last = f" {last}" * everyone.has_times
+                return f"you {edited} this{last}" + (
                     f", and came to it {visits} times" if visits > 1 else ""
                 )
             if by_links:

@@ -14,8 +14,11 @@ from wikirecs.recommenders.baselines.frequent import Frequent
 from wikirecs.recommenders.baselines.popularity import Popularity
 from wikirecs.recommenders.baselines.recent import Recent
 from wikirecs.recommenders.factors.als import ALS
+from wikirecs.recommenders.linear.ease import EASE
+from wikirecs.recommenders.linear.slist import SLIST
 from wikirecs.recommenders.neighbours.bm25 import BM25
 from wikirecs.recommenders.neighbours.item_item import ItemItem
+from wikirecs.recommenders.neighbours.tifu import TIFU
 from wikirecs.recommenders.neighbours.walk import Walk
 from wikirecs.recommenders.ranker.model import Ranker
 from wikirecs.recommenders.ratings.means import GlobalMean, ItemMean, UserMean
@@ -33,6 +36,9 @@ RECOMMENDERS: dict[str, type[Recommender]] = {
     "frequent": Frequent,
     "bm25": BM25,
     "als": ALS,
+    "ease": EASE,
+    "slist": SLIST,
+    "tifu": TIFU,
     "decay": Decay,
     "titles": Titles,
     "walk": Walk,

@@ -54,6 +54,10 @@ class Recommender(ABC):
         turn any candidates into such lists.
         """
 
+    def fit_note(self) -> str:
+        """What the verdict should say after the model's name, such as that the fit is inexact."""
+        return ""
+
     def recommend_both(self, batch: Batch) -> tuple[Lists, Lists]:
         """The plain and the filtered lists. Override this where one pass can make both."""
         return self.recommend(batch), self.recommend(batch.filtered())
@@ -70,7 +74,9 @@ class ArrayRecommender(Recommender):
         """Write the attributes into `folder`, as plain arrays and JSON."""
         values = {name: value for name, value in vars(self).items() if name != "settings"}
         if is_built_in(type(self)):  # Their other attributes are caches.
-            values = {name: v for name, v in values.items() if isinstance(v, np.ndarray)}
+            values = {
+                n: v for n, v in values.items() if isinstance(v, np.ndarray | dict) and n[0] != "_"
+            }
         unsaved = save_attributes(values, folder)
         # A subclass that extends this method saves the rest itself.
         if unsaved and type(self).save is ArrayRecommender.save:

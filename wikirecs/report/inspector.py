@@ -67,7 +67,7 @@ def inspect(fold: Fold, article_url: str, edited: str = "edited") -> Inspection:
         explained = indexed(np.array([*reasons[row]]))
         cases.append({
             "editor": name,
-            "moment": to_minute(batch.moments[row]),
+            "moment": to_minute(batch.moments[row]) * split.snapshot.rules.has_times,
             "visits": int(batch.history.lengths[row]),
             "history": indexed(history[:SHOWN]),
             "targets": indexed(own_targets[: 5 * SHOWN]),

@@ -95,6 +95,11 @@ class Ragged:
         """Each value's position in its row, from 0: int64, shape (values,)."""
         return Ragged.spans(np.zeros_like(self.lengths), self.lengths).values
 
+    def below_last(self) -> Array:
+        """Each row's last value minus each of its values, in the shape of `values`."""
+        gaps: Array = self.values[self.offsets[1:][self.owners] - 1] - self.values
+        return gaps
+
     def like(self, values: Array) -> "Ragged":
         """A ragged array with the same row lengths and other values."""
         return Ragged(self.offsets, values)

@@ -36,7 +36,7 @@ def tied_histories(split: Split) -> Array:
     """Whether each history ends with a visit tied with its target: bool, (queries,)."""
     visits, rules, queries = split.snapshot.visits, split.snapshot.rules, split.queries
     first, last = queries.targets.values[queries.targets.offsets[:-1]], queries.end - 1
-    if not rules.ordered:
+    if not (rules.ordered and rules.has_times):
         return np.zeros(len(queries), bool)
     tied: Array = (split.history_lengths > 0) & (visits.time[last] == visits.time[first])
     return tied & (visits.basket_starts(first) <= last) if rules.true_order else tied

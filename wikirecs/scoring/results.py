@@ -33,6 +33,8 @@ class Results:
     overlaps: list[Row] = field(default_factory=list)
     # name, value: the ceiling, and the like
     figures: list[Row] = field(default_factory=list)
+    # text: what a reader should know of the protocol or of a model
+    notes: list[Row] = field(default_factory=list)
     # check, faults
     checks: list[Row] = field(default_factory=list)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from wikirecs.data.page_content import COMPLETE
 from wikirecs.errors import InputError
 from wikirecs.runtime.clock import FOREVER
 from wikirecs.scoring import checks, comparisons, list_stats, means, ratings, slices
@@ -15,6 +16,15 @@ from wikirecs.splits.split import Split
 
 # Metrics of several targets are given once this share of the queries are baskets.
 _BASKETS = 0.1
+_NO_TIMES = (
+    "The log has no times, so the file's order is taken as true, and the fit data may hold visits "
+    "that came after a target."
+)
+_RANDOM_ITEM = (
+    "leave_one_out hides a random item of each editor, not their last, so these scores don't "
+    "compare with those of papers on sequential recommendation. For that, run the preset "
+    "`sequential`."
+)
 
 
 def score(
@@ -47,6 +57,10 @@ def score(
         )
     figures["tied_histories"] = float(np.concatenate(tied).mean())
     figures |= _catalogue_limits(split, outcomes)
+    rules = split.snapshot.rules
+    notes = [f"{name} {made.note}." for name, made in fold.predictions.items() if made.note]
+    notes += [_NO_TIMES] * (not rules.has_times)
+    notes += [_RANDOM_ITEM] * (rules.protocol == "leave_one_out" and rules.has_times)
     if "propensity" in outcomes.columns:
         figures["without_propensity"] = float(np.isnan(outcomes["propensity"]).sum())
     return Results(
@@ -59,6 +73,7 @@ def score(
         views=list_views,
         overlaps=overlaps,
         figures=[{"name": name, "value": value} for name, value in figures.items()],
+        notes=[{"text": text} for text in notes],
         checks=[{"check": check, "faults": count} for check, count in faults.items()],
     )
 
@@ -108,6 +123,8 @@ def _catalogue_limits(split: Split, outcomes: Outcomes) -> dict[str, float]:
         return {}
     moments = np.minimum(outcomes["moment"][outcomes.starts], content.horizon)
     figures = {"catalogue_cut": float(content.horizon)} if content.horizon < FOREVER else {}
+    if content.summary.covered < COMPLETE:
+        figures["catalogue_coverage"] = content.summary.covered
     if share := float((moments <= content.summary.start).mean()):
         figures |= {"catalogue_start": float(content.summary.start), "before_catalogue": share}
     return figures

@@ -33,7 +33,7 @@ def slice_values(split: Split) -> dict[str, Array]:
     (known, ends), queries, targets = split.known, split.queries, split.targets
     query, popularity = targets.owners, split.fit.editors_per_page[targets.values]
     idle, away = np.full((2, len(query)), -1)
-    if split.snapshot.rules.ordered:
+    if split.snapshot.rules.ordered and split.snapshot.rules.has_times:
         idle = np.where(split.history_lengths > 0, queries.moment - known.time[ends - 1], -1)[query]
         last = _last_visit_to_target(split)
         away = np.where(last >= 0, queries.moment[query] - known.time[last], -1)

@@ -85,6 +85,7 @@ def verdict(results: Results) -> Iterator[str]:
     elif ceiling is not None and fit_ceiling is not None and fit_ceiling < 0.95:
         yield _ceiling(f"{ceiling:.1%}", f"{fit_ceiling:.1%}")
     yield from _catalogue_limits(results)
+    yield from (row["text"] for row in results.notes)
     if (later := results.figure("later_training") or 0) > 0:
         yield (
             f"On average, {_share(later)} of the fit data lies after a target, so models saw some "
@@ -98,6 +99,8 @@ def verdict(results: Results) -> Iterator[str]:
 
 
 def _catalogue_limits(results: Results) -> Iterator[str]:
+    if (covered := results.figure("catalogue_coverage")) is not None:
+        yield f"The catalogue has the content of only {_share(covered)} of the log's pages."
     if (cut := results.figure("catalogue_cut")) is not None:
         yield (
             f"The catalogue is used as it stood at {to_minute(int(cut))} UTC, since later content "
@@ -108,7 +111,7 @@ def _catalogue_limits(results: Results) -> Iterator[str]:
         yield (
             f"The catalogue is too new for {'all' if share == 1 else _share(share)} of the "
             f"queries, which don't use it: it is known only from {start} UTC. Give --pages an "
-            "older one, or an export with history."
+            "older export, one with history, or a table with earlier dates."
         )
 
 

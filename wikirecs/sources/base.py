@@ -24,6 +24,7 @@ class ReadContext:
     versions: Path | None = None
     # Whether Wikipedia's cleaning rules make sense.
     wiki: bool = True
+    has_times: bool = True
     # The address of an article, with `$1` for the title.
     article_url: str = ""
     skipped: Counter[str] = field(default_factory=Counter)

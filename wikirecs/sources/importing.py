@@ -64,6 +64,7 @@ def _write(batches: Batches, to: Path, reading: ReadContext) -> ImportSummary:
         wiki=reading.wiki and reading.settings.kind != "other",
         rows=written + reading.skipped.total(),
         skipped=dict(sorted(reading.skipped.items())),
+        **({} if reading.has_times else {"has_times": False}),
         **({"article_url": reading.article_url} if reading.article_url else {}),
     )
 

@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +17,7 @@ from wikirecs.data.words import MAX_CHARACTERS
 from wikirecs.errors import InputError
 from wikirecs.io import compression, identifiers, values
 from wikirecs.io.columns import Wanted
+from wikirecs.io.parquet import read_table
 from wikirecs.io.tables import Table, open_table
 from wikirecs.io.timestamps import Times
 from wikirecs.sources.settings import TableSettings
@@ -62,6 +65,34 @@ def write_items(table: Table, to: Path, settings: TableSettings) -> None:
     with versions.open_writer(to) as writer:
         for batch in table.parsed(found, parsers):
             writer.write_table(_versions(batch, spaced))
+        versions.VersionsSummary(origin="items").attach(writer)
+
+
+def merge_items(files: Sequence[Path], to: Path) -> None:
+    """Write the rows of files of items, with those of one item and one date made into one.
+
+    So an item's categories can be in several rows, and its text in another table.
+    """
+    table = pa.concat_tables(map(read_table, files))
+    keys = {"item": table["page_id"].fill_null(table["page"]), "date": table["timestamp"]}
+    numbered = pa.table(keys | {"row": np.arange(len(table))})
+    groups = numbered.group_by(list(keys), use_threads=False).aggregate([("row", "list")])[
+        "row_list"
+    ]
+    is_alone = pc.equal(pc.list_value_length(groups), 1)
+    several = groups.filter(pc.invert(is_alone))
+    rows, merged = iter(table.take(pc.list_flatten(several)).to_pylist()), []
+    for count in pc.list_value_length(several).to_pylist():
+        own = list(islice(rows, count))
+        categories = dict.fromkeys(name for row in own for name in row["categories"])
+        text = " ".join(dict.fromkeys(row["opening"] for row in own if row["opening"]))
+        merged.append(
+            {name: value for row in own for name, value in row.items() if value is not None}
+            | {"categories": [*categories][:MAX_LINKS], "opening": text[:MAX_CHARACTERS]}
+        )
+    with versions.open_writer(to) as writer:
+        writer.write_table(table.take(pc.list_flatten(groups.filter(is_alone))))
+        writer.write_table(pa.Table.from_pylist(merged, versions.SCHEMA))
         versions.VersionsSummary(origin="items").attach(writer)
 
 

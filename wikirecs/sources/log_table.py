@@ -1,6 +1,7 @@
-"""Reading any table of interactions, with columns for the editor, the page and the time."""
+"""Reading any table of interactions, with columns for the editor, the page and any time."""
 
 import logging
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from wikirecs.data import edits
 from wikirecs.errors import InputError
 from wikirecs.io import identifiers, values
 from wikirecs.io.columns import Wanted, plain
+from wikirecs.io.parquet import TIMESTAMP
 from wikirecs.io.tables import Table, open_table
 from wikirecs.io.timestamps import Times
 from wikirecs.sources import item_names
@@ -41,6 +43,9 @@ _ALIASES = {
     "rating": "stars",
     "propensity": "propensity_score pscore",
 }
+NO_TIMES = "It has no times, so each editor's rows are taken to be in the order of the file."
+_TIME_NAME = r"time|date|stamp|^(day|when|created)"
+_TIME_VALUE = r"\d[-/.]\w+[-/.]\d|\d:\d\d|^\d{9,19}(\.\d*)?$|[A-Za-z]{3}.*(19|20)\d\d$"
 _EDITOR, _PAGE = ["editor", "editor_id"], ["page", "page_id"]
 
 # Beginnings of column names that tell a wiki's log from a shop's.
@@ -69,7 +74,15 @@ def read_table(table: Table, reading: ReadContext) -> Batches:
     if table.skipped_lines:
         reading.skipped["above the first full row"] += table.skipped_lines
     for batch in table.parsed(found, parsers):
-        yield _complete(batch, reading)
+        yield _complete(batch if reading.has_times else untimed(batch), reading)
+
+
+def untimed(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Add the timestamps of a log with no times, which are all 0."""
+    zeros = pa.Array.from_buffers(
+        TIMESTAMP, len(batch), [None, pa.py_buffer(bytes(8 * len(batch)))]
+    )
+    return batch.append_column("timestamp", zeros)
 
 
 def _wanted(settings: SourceSettings) -> Wanted:
@@ -89,7 +102,7 @@ def _wanted(settings: SourceSettings) -> Wanted:
             aliases.pop(pair[1])
     return Wanted(
         aliases,
-        [_EDITOR, _PAGE, ["timestamp"]],
+        [_EDITOR, _PAGE],
         given,
         "Say which is which, as in --set 'source.columns.timestamp=Sold on' or, if there is no "
         "header, --set 'source.columns={editor = 1, page = 2, timestamp = 3}'. If they ran "
@@ -126,11 +139,24 @@ def _is_sequence(table: Table, place: int) -> bool:
     return [*map(plain, table.names)].count(plain(table.names[place])) == 1
 
 
+def _may_have_times(table: Table, found: dict[str, int]) -> bool:
+    """Whether an unidentified column looks like times, which must not be ignored unasked."""
+    others = [place for place in range(len(table.names)) if place not in found.values()]
+    cells = next(iter(table.read(others)), None) if others else None
+    return any(re.search(_TIME_NAME, plain(table.names[place])) for place in others) or any(
+        values.everywhere(values.trimmed(column[:100]).drop_null(), _TIME_VALUE)
+        for column in (cells.columns if cells else ())
+    )
+
+
 def _identify(table: Table, reading: ReadContext) -> dict[str, int]:
     """The position of each known column and each extra one. Also sets `reading.wiki`."""
     settings, names = reading.settings, table.names
     wanted = _confirmed(_wanted(settings), table, settings)
     found = wanted.match(names)
+    reading.has_times = "timestamp" in found
+    if not reading.has_times and _may_have_times(table, found):
+        replace(wanted, required=[["timestamp"]]).match(names)
     if wanted.by_position:
         theirs = dict(zip(wanted.given, map(plain, settings.columns), strict=False))
     else:
@@ -140,6 +166,8 @@ def _identify(table: Table, reading: ReadContext) -> dict[str, int]:
     if (theirs.get("editor"), theirs.get("page_id")) == ("user", "item"):
         found = {"editor_id": found.pop("editor")} | found
     log.info("Reading %s.", ", ".join(f"{ours} from {names[at]!r}" for ours, at in found.items()))
+    if not reading.has_times:
+        log.info(NO_TIMES)
     if reading.wiki and settings.kind == "auto" and not {"revision", "namespace"} & {*found}:
         log.info(
             "These names suggest a wiki, where consecutive rows for one page are one visit however "
@@ -187,7 +215,8 @@ def _complete(batch: pa.RecordBatch, reading: ReadContext) -> pa.RecordBatch:
 
     On a wiki, cleaning counts those with no editor.
     """
-    batch = reading.keep_filled(batch, batch.schema.names, "empty row")
+    filled = [name for name in batch.schema.names if reading.has_times or name != "timestamp"]
+    batch = reading.keep_filled(batch, filled, "empty row")
     for name, id_ in (_EDITOR, _PAGE):
         if {name, id_} <= {*batch.schema.names} and batch[id_].null_count:
             # A join that finds nothing writes NULL for the name as well as for the id.

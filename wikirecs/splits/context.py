@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from wikirecs.data import visit_files
-from wikirecs.data.batch import Exclusion
 from wikirecs.data.summary import LogSummary
+from wikirecs.data.task import Exclusion
 from wikirecs.data.visits import Visits
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.splits.settings import SplitSettings
@@ -57,7 +57,9 @@ class SplitContext:
         is_last[:-1] = (np.diff(starts) != 0) | (np.diff(visits.page[rows]) != 0)
         ends, counts = np.unique(starts[is_last], return_counts=True)
         targets = Ragged.from_lengths(counts, rows[is_last])
-        return Queries(visits.editor[ends], visits.time[ends], ends, np.ones(len(ends)), targets)
+        # With no times, a query comes after all the fit data, which its view then shows.
+        moments = visits.time[ends] + (not self.log.has_times)
+        return Queries(visits.editor[ends], moments, ends, np.ones(len(ends)), targets)
 
     def one_per_editor(self, rows: Array, moment: int, ends: Array) -> Queries:
         """A query for each editor of `rows`. Its targets are the last visits to each page there."""
@@ -83,6 +85,9 @@ class SplitContext:
         part, held_out = part.astype(np.int8, copy=False), held_out.astype(np.int8)
         log = self.log
         rules = replace(rules, burst_gap=log.burst_gap, ties=log.ties, true_order=log.true_order)
+        rules = replace(rules, fit_on_dev=self.settings.fit_on_dev, has_times=log.has_times)
+        if self.settings.exclude_history:
+            rules = replace(rules, exclusion="history")
         return Snapshot(self.visits, part, held_out, dev, test, rules, details)
 
 

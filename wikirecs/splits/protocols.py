@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from wikirecs.errors import InputError
 from wikirecs.splits import last, pairs, periods
 from wikirecs.splits.context import SplitContext
 from wikirecs.splits.snapshot import Snapshot
@@ -19,4 +20,10 @@ PROTOCOLS: dict[str, Callable[[SplitContext], Snapshot]] = {
 
 def make_snapshot(context: SplitContext) -> Snapshot:
     """Split visits for one fold, by the protocol that the settings name."""
+    if not context.log.has_times and context.settings.protocol in ("time", "window"):
+        raise InputError(
+            f"The log has no times, which the {context.settings.protocol} protocol needs. Run the "
+            "`sequential` preset, or set split.protocol=last. If it does have times, name their "
+            "column in source.columns.timestamp."
+        )
     return PROTOCOLS[context.settings.protocol](context)

@@ -63,6 +63,12 @@ class SplitSettings(Settings):
         "`m_fold`, and otherwise 1. Repeats share their test pairs, and each tests its own group "
         "of editors.",
     )  # fmt: skip
+    fit_on_dev: bool = Field(
+        True, description="Fit on train and dev for test. Otherwise on train alone, as papers do."
+    )
+    exclude_history: bool = Field(
+        False, description="Exclude the whole history from every list, so that a return is a miss."
+    )
     seed: int = Field(0, ge=0, description="Random seed for every choice in a split.")
 
     @property

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wikirecs.data import visit_files
-from wikirecs.data.batch import Exclusion
 from wikirecs.data.page_content import PageContent
 from wikirecs.data.summary import Ties
+from wikirecs.data.task import Exclusion
 from wikirecs.data.visits import Visits
 from wikirecs.io.parquet import ROW_GROUP, TIMESTAMP, read_table, write_stream, write_table
 from wikirecs.runtime.clock import FOREVER
@@ -34,7 +34,7 @@ class Rules:
     timed: bool
     # Whether a query asks for one visit or one basket, rather than for several.
     single: bool
-    # What no list may hold, because it can never be a target.
+    # What no list may hold, because it can never be a target or because the protocol says so.
     exclusion: Exclusion
     fold: int = 0
     # Under timed protocols: when the queries of dev start and end, then those of test.
@@ -44,6 +44,9 @@ class Rules:
     ties: Ties = "file"
     # Whether a column of the log, such as the revision id, ordered edits with equal times.
     true_order: bool = False
+    # Whether the models that are scored on test are fitted on dev too.
+    fit_on_dev: bool = True
+    has_times: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,13 @@ import pyarrow as pa
 
 from wikirecs.data.batch import Batch
 from wikirecs.data.page_content import PageContent
+from wikirecs.data.task import Task
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
 from wikirecs.runtime.clock import FOREVER
 from wikirecs.runtime.ragged import Array, Ragged
-from wikirecs.splits.snapshot import PARTS, Queries, Snapshot, SplitName
+from wikirecs.splits.snapshot import DEV, PARTS, Queries, Snapshot, SplitName
 
 BATCH_SIZE = 4096
 
@@ -63,15 +64,16 @@ class Split:
         """Whether each visit of the snapshot is training data: bool, shape (visits,)."""
         snapshot, part = self.snapshot, PARTS.index(self.name)
         in_fit = (snapshot.held_out < part)[snapshot.visits.editor]
-        return np.logical_and(snapshot.part < part, in_fit)
+        return np.logical_and(snapshot.part < (part if snapshot.rules.fit_on_dev else DEV), in_fit)
 
     @cached_property
     def fit(self) -> Visits:
         """The training visits, which models are fitted on."""
-        content = self._visits.content
-        return replace(
-            self._visits.take(self.is_fitted), content=content and content.until(self._cut)
-        )
+        fit, rules = self._visits.take(self.is_fitted), self.snapshot.rules
+        task = Task(rules.exclusion, rules.burst_gap, rules.ordered, rules.timed)
+        if rules.timed and not rules.single:
+            task = replace(task, window=rules.periods[1] - rules.periods[0])
+        return replace(fit, content=fit.content and fit.content.until(self._cut), task=task)
 
     @cached_property
     def _cut(self) -> int:

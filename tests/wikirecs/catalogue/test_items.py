@@ -92,3 +92,27 @@ def test_a_bad_table_is_refused(tmp_path, content, message):
     (tmp_path / "items.csv").write_text(content)
     with pytest.raises(InputError, match=message):
         evaluate(LOG, ["recent"], tmp_path / "items.csv", **CLEAN)
+
+
+def test_rows_of_one_item_are_merged_across_tables(tmp_path):
+    (tmp_path / "a.csv").write_text("id,title,genre\n1,Heat,Crime\n1,Heat,Drama\n2,Up,Family\n")
+    (tmp_path / "b.csv").write_text("id,description\n1,A robbery\n")
+    (split,) = prepare(LOG, catalogue={"pages": [str(tmp_path)]}, **CLEAN)
+    assert categories_by_title(split) == {"Heat": ["Crime", "Drama"], "Up": ["Family"], None: []}
+    heat = split.fit.catalogue.pages["name"].to_pylist().index("Heat")
+    view = split.batch(np.arange(1), 0).view.catalogue
+    assert view.openings(Ragged.of([[heat]])) == ["Heat A robbery"]
+
+
+def test_models_get_no_title_from_after_an_item_s_first_visit():
+    rows = [
+        ("1", "Same", "2030"),
+        ("1", "Old", "2010"),
+        ("2", "Same", "2010"),
+        ("3", "Late", "2030"),
+    ]
+    items = pd.DataFrame(rows, columns=["id", "title", "date"])
+    run = evaluate(LOG, ["recent"], items, **CLEAN)
+    assert {*run.folds[0].split.fit.catalogue.pages["name"].to_pylist()} == {"Old", "Same", None}
+    assert set(run.table("lists")["page"]) == {"Same (1)", "Same (2)", "Late"}
+    assert "content of only 33.3%" in str(evaluate(LOG, ["recent"], items[:1], **CLEAN))

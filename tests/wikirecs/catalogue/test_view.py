@@ -35,13 +35,17 @@ class Asked:
 
 def replay(revisions, hour):
     """Each page's latest text, and who added each link that stands."""
-    texts, authors = {}, {}
+    texts, authors, ever = {}, {}, set()
     for r in revisions:
         if r.hour < hour:
             texts[r.title] = r.text
             links = [] if "#" in r.text else re.findall(r"\[\[([^:\]]+)]]", r.text)
             before = authors.get(r.title, {})
-            authors[r.title] = {link: before.get(link, r.editor) for link in links}
+            authors[r.title] = {
+                link: before.get(link, "" if (r.title, link) in ever else r.editor)
+                for link in links
+            }
+            ever |= {(r.title, link) for link in links}
     return texts, authors
 
 
@@ -136,7 +140,20 @@ def test_a_page_s_number_does_not_say_whether_it_will_be_visited(tmp_path):
     assert 360 < visits.page.mean() < 440
 
 
-def test_models_that_ignore_the_catalogue_score_as_without_one(tmp_path):
-    log, models = export(tmp_path / "x.xml", random_history(1)), ["popularity", "bm25", "titles"]
-    both = [evaluate(log, models, catalogue={"use": use}).results.scores for use in (True, False)]
-    assert both[0] == both[1]
+def test_lists_are_the_same_when_the_export_ends_with_dev(tmp_path):
+    revisions = random_history(1, size=1200, pages=200)
+    revisions += [Rev(2000, "A", f"Late {n}", f"[[Page {n}]] [[Red {n}]]") for n in range(50)]
+    cuts = {"dev_start": "2020-02-01", "test_start": "2020-02-08"}
+    models = ["links_filtered", "categories", "text", "ranker", "ranker_filtered"]
+
+    def lists(kept):
+        found = evaluate(export(tmp_path / "x.xml", kept), models, split=cuts).table("lists")
+        return found[["model", "rank", "page"]].values.tolist()
+
+    assert lists(revisions) == lists([r for r in revisions if r.hour < 38 * 24])
+
+
+def test_an_excerpt_of_a_wiki_says_of_no_page_that_it_is_missing(tmp_path):
+    for first_id, is_whole in ((1, True), (50_000, False)):
+        (split,) = prepare(export(tmp_path / "x.xml", random_history(0), first_id=first_id))
+        assert split.batch(np.arange(1), 0).view.catalogue.has_every_page == is_whole

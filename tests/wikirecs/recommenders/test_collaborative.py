@@ -18,8 +18,8 @@ from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
 from wikirecs.recommenders import RECOMMENDERS
 from wikirecs.recommenders.factors import solver
-from wikirecs.recommenders.factors.base import one_blas_thread
 from wikirecs.recommenders.neighbours import similarity
+from wikirecs.runtime.blas import one_blas_thread
 from wikirecs.runtime.ragged import Ragged
 
 ITEM_ITEM = ["bm25", "implicit_bm25", "cosine", "tfidf", "item_item"]

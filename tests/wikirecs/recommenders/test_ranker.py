@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from pipeline_config.loading import read_config
-from tests.support import catalogue_of, letters, shared, visits_of
+from tests.support import after, catalogue_of, letters, shared, visits_of
 from wikirecs.api import evaluate, prepare
 from wikirecs.data.as_of import AsOfView
 from wikirecs.data.batch import Batch
@@ -18,12 +18,12 @@ from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
 from wikirecs.evaluation.fit_and_rank import rank
 from wikirecs.recommenders.ranker import model as ranker_module
-from wikirecs.recommenders.ranker.candidates import make_candidates
+from wikirecs.recommenders.ranker.candidates import Signals, make_candidates
 from wikirecs.recommenders.ranker.history_features import HistoryFeatures
 from wikirecs.recommenders.ranker.model import BALANCES, Ranker, RankerSettings
 from wikirecs.recommenders.ranker.training_set import make_training_set
 from wikirecs.recommenders.ranker.trees import DEPTH, Trees
-from wikirecs.runtime.clock import DAY, HOUR, to_iso
+from wikirecs.runtime.clock import DAY, to_iso
 from wikirecs.runtime.ragged import Ragged
 
 
@@ -58,13 +58,6 @@ def ranker(as_of=True):
 
 def everything(k=10):
     return split().batch(np.arange(len(split().queries)), k)
-
-
-def after(visits, hour, k=5):
-    """Every editor, after all of their visits."""
-    editors, ends = np.arange(visits.catalogue.n_editors), visits.by_editor.offsets[1:]
-    moments = np.full(len(editors), hour * HOUR)
-    return Batch.of(visits, editors, ends, moments, "current", k, Timeline(visits))
 
 
 def saved(model, folder):
@@ -107,7 +100,7 @@ def test_features_are_the_same_alone_and_in_a_world_with_no_future():
         ends = past.by_editor.offsets[editor + 1]
         alone = make_candidates(Batch.of(past, editor, ends, moment, "current", 10, Timeline(past)))
         assert alone.pages[0].tolist() == together.pages[query].tolist()
-        assert np.array_equal(alone.table, together.table[:, together.pages.owners == query])
+        assert np.array_equal(alone.table(), together.table()[:, together.pages.owners == query])
 
 
 def test_without_the_view_nothing_after_the_fit_is_used():
@@ -117,8 +110,11 @@ def test_without_the_view_nothing_after_the_fit_is_used():
     assert ranker(True).recommend(batch).tolist() != ranker(True).recommend(blind).tolist()
 
 
-def test_lessons_have_one_target_each_and_know_less_without_the_view():
-    fresh, stale = (make_training_set(split().fit, 10**6, as_of, 0) for as_of in (True, False))
+def test_training_queries_have_one_target_each_and_know_less_without_the_view():
+    fresh, stale = (
+        make_training_set(split().fit, Signals(), False, 10**6, as_of, 0)[0]
+        for as_of in (True, False)
+    )
     assert all(row.sum() == 1 for row in Ragged.from_lengths(fresh.sizes, fresh.is_target))
     assert split().fit.is_return.sum() < len(stale.sizes) < len(fresh.sizes)
 

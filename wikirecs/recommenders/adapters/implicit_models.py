@@ -14,10 +14,11 @@ from wikirecs import settings
 from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
 from wikirecs.recommenders.factors.als import ALS
-from wikirecs.recommenders.factors.base import FactorRecommender, one_blas_thread
+from wikirecs.recommenders.factors.base import FactorRecommender
 from wikirecs.recommenders.factors.solver import Factors
 from wikirecs.recommenders.neighbours.bm25 import BM25
 from wikirecs.recommenders.neighbours.item_item import ItemItem
+from wikirecs.runtime.blas import one_blas_thread
 from wikirecs.runtime.machine import require_memory
 from wikirecs.runtime.ragged import Array, Ragged
 

@@ -8,8 +8,9 @@ from pydantic import Field
 from wikirecs import settings
 from wikirecs.data.visits import Visits
 from wikirecs.recommenders.factors import solver
-from wikirecs.recommenders.factors.base import FactorRecommender, one_blas_thread
+from wikirecs.recommenders.factors.base import FactorRecommender
 from wikirecs.recommenders.factors.solver import Factors
+from wikirecs.runtime.blas import one_blas_thread
 from wikirecs.runtime.machine import require_memory, threads
 from wikirecs.runtime.ragged import Array, Ragged
 

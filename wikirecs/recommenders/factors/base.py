@@ -1,35 +1,20 @@
 """Ranking by page factors: fold in each history, and find the exact top k by inner product."""
 
 from abc import abstractmethod
-from contextlib import AbstractContextManager
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from wikirecs.data.batch import Batch
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.factors import kernels
 from wikirecs.recommenders.factors.solver import ALL_STEPS, Factors, transform, whitener
+from wikirecs.runtime.blas import one_blas_thread
 from wikirecs.runtime.machine import in_chunks
 from wikirecs.runtime.ragged import Array, Ragged
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
-
-
-@cache
-def _thread_pools() -> Any:
-    import scipy.linalg  # noqa: F401  (implicit uses its BLAS, which must be loaded to be found)
-
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Limit BLAS to one thread. More would compete with ours, and change the rounding."""
-    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
-    return limit
 
 
 class FactorRecommender(ArrayRecommender):

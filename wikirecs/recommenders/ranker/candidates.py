@@ -1,24 +1,54 @@
 """Candidate generation and features for the ranker.
 
-All is read from the history and the as-of view. So one function serves learning and ranking, and
-a query from the fit period gets just the features that it would have had at the time.
+All is read from the history, the as-of view and fitted signals. So one function serves learning and
+ranking, and a query from the fit period gets the features that it would have had at the time.
 """
 
 from functools import reduce
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from wikirecs.data.batch import Batch
 from wikirecs.recommenders.filling import join
+from wikirecs.recommenders.ranker.collaborative import Fitted, MatrixFeatures, NetworkFeatures
 from wikirecs.recommenders.ranker.content_features import ContentFeatures
 from wikirecs.recommenders.ranker.history_features import Features, HistoryFeatures
 from wikirecs.recommenders.signals.base import Sums, latest_pages, totals
 from wikirecs.recommenders.signals.titles import Vectors, matches
 from wikirecs.recommenders.signals.transitions import follow
 from wikirecs.recommenders.signals.trending import trend
-from wikirecs.runtime.clock import DAY, HOUR
+from wikirecs.runtime.clock import DAY, FOREVER, HOUR
 from wikirecs.runtime.ragged import Array, Ragged
+
+# The weight of each feature in the prior odds of a new page.
+_EVIDENCE = {
+    "title_lately": 1, "walk": 1, "transitions": 1, "trend": 0.01, "links_out": 1, "links_added": 1,
+    "links_in": 1, "text_to_best": 0.3, "network_to_best": 10, "ridge_2_to_best": 2,
+    "neighbours_0_to_best": 0.5,
+}  # fmt: skip
+
+
+class Part(Protocol):
+    """A source of candidates and features for one batch."""
+
+    def proposals(self) -> list[Ragged]:
+        """Lists of candidates, each with a row per query."""
+
+    def of(self, pages: Ragged, is_new: Array, /) -> Features:
+        """Features of all the candidates, each in the shape of `pages.values`."""
+
+
+class Signals(NamedTuple):
+    """What the ranker reads, which depends on the log and on the protocol."""
+
+    # Whether pages of the history can be listed, and whether many of them are wanted at once.
+    returns: bool = True
+    several: bool = False
+    # Whether the log has times, without which the as-of view is of no use.
+    times: bool = True
+    fitted: Fitted = MappingProxyType({})
 
 
 class Candidates(NamedTuple):
@@ -27,64 +57,109 @@ class Candidates(NamedTuple):
     pages: Ragged
     is_new: Array
     features: Features
+    # Heuristic log-odds, which the trees correct. With too little data, these are the scores.
+    prior: Array
 
-    @property
-    def table(self) -> Array:
-        """The feature matrix: float32, shape (features, candidates)."""
-        return np.array(list(self.features.values()), np.float32)
-
-    @property
-    def prior(self) -> Array:
-        """Heuristic log-odds, which the trees correct: float64, shape (candidates,).
-
-        With too little data to train on, these are the scores.
-        """
-        of = self.features
-        evidence = of["title_lately"] + of["walk"] + of["transitions"] + of["trend"] / 100
-        if "links_out" in of:
-            evidence += (
-                of["links_out"] + of["links_added"] + of["links_in"] + of["text_to_best"] * 0.3
-            )
-        repeat = (of["by_hours"] + of["by_steps"]) / 2
-        prior: Array = np.log(np.where(self.is_new, 1e-4 + evidence / 100, repeat))
-        return prior
+    def table(self, candidates: Array | None = None) -> Array:
+        """The features of these candidates, or of all: float32, shape (features, candidates)."""
+        size = len(self.prior if candidates is None else candidates)
+        table = np.empty((len(self.features), size), np.float32)
+        for row, values in zip(table, self.features.values(), strict=True):
+            row[:] = values if candidates is None else values[candidates]
+        return table
 
 
-def make_candidates(batch: Batch) -> Candidates:
+def make_candidates(batch: Batch, signals: Signals = Signals()) -> Candidates:  # noqa: B008
     """Gather each query's candidates from every signal, and compute their features."""
-    seen, history_features = batch.seen.pages, HistoryFeatures(batch)
-    own, starts = history_features.of_pages(), latest_pages(batch, 100, 1)
-    titles = _Titles(batch, starts)
-    signals = {
-        "transitions": follow(batch, latest_pages(batch, 30, 1), 5, 8, 1, arrivals=True),
-        "walk": _walk(batch, starts),
-        "trend": trend(batch, 1000),
-    }
-    proposals = [
-        seen.head(30),
-        Sums(seen, own["by_hours"]).top(30).keys,
-        matches(batch, titles.ever).without(seen).top(50).keys,
-        matches(batch, titles.now).without(seen).top(15).keys,
-        *(signal.without(seen).top(30).keys for signal in signals.values()),
-        batch.view.latest_pages(15),
-    ]
-    content = ContentFeatures(batch, batch.view.catalogue) if batch.view.catalogue else None
-    pages = reduce(join, proposals + (content.proposals() if content else []))
-    pages = pages.keep(~pages.repeats() & ~batch.excluded.holds(pages))
-    place = seen.find(pages)
+    seen, view = batch.seen.pages, batch.view.catalogue
+    parts: list[Part] = [_History(batch, signals)]
+    parts += [_Recent(batch, signals)] if signals.times else []
+    parts += (
+        [kind(batch, signals.fitted) for kind in (MatrixFeatures, NetworkFeatures)]
+        if signals.fitted
+        else []
+    )
+    # This goes last, so that trees fitted without a catalogue still find their features.
+    parts += [ContentFeatures(batch, view)] if view else []
+    pages = reduce(join, [pages for part in parts for pages in part.proposals()])
+    pages = pages.keep(
+        ~pages.repeats() & ~(batch.excluded if signals.returns else seen).holds(pages)
+    )
+    is_new, features = ~seen.holds(pages), Features()
+    for part in parts:
+        features |= part.of(pages, is_new)
+    evidence = sum(
+        weight * features[name] for name, weight in _EVIDENCE.items() if name in features
+    )
+    repeat = (features["by_hours"] + features["by_steps"]) / 2 if signals.returns else 1
+    # The history's pages share odds of 1, so where many are wanted, each has less.
+    scale = 3000 if signals.several and signals.returns else 100
+    prior = np.log(np.where(is_new, 1e-4 + np.asarray(evidence) / scale, repeat))
+    return Candidates(pages, is_new, features, prior)
 
-    popularity = np.log(batch.view.count(starts.keys, arrivals=True).clip(1))
-    of_queries = history_features.of_queries() | {
-        "popularity": totals(starts.keys, popularity) / (starts.keys.lengths + 1),
-        "coherence": titles.coherence(),
-    }
-    features = {name: np.append(values, -1)[place] for name, values in own.items()}
-    features |= {name: values[pages.owners] for name, values in of_queries.items()}
-    features |= {name: signal.at(pages) for name, signal in signals.items()}
-    features |= titles.features(pages, place < 0) | _activity(batch, pages, features["age"])
-    # These go last, so that trees fitted without a catalogue still find their features.
-    features |= content.of(pages, place < 0) if content else {}
-    return Candidates(pages, place < 0, features)
+
+class _History:
+    """Candidates and features from the editor's own history."""
+
+    def __init__(self, batch: Batch, signals: Signals) -> None:
+        self.batch, self.count = batch, 80 if signals.several else 30
+        self.own: Features = {}
+        if signals.returns:
+            history = HistoryFeatures(batch)
+            self.own, self.of_queries = history.of_pages(), history.of_queries()
+        else:
+            ends = (batch.times.tail(count).head(1) for count in (1, 2))
+            last, before = (totals(times, times.values) for times in ends)
+            self.of_queries = {
+                "history": batch.history.lengths,
+                "idle": (batch.moments - last) / HOUR,
+                "last_pause": (last - before) / HOUR,
+            }
+
+    def proposals(self) -> list[Ragged]:
+        seen = self.batch.seen.pages
+        if not self.own:
+            return []
+        return [seen.head(30), Sums(seen, self.own["by_hours"]).top(self.count).keys]
+
+    def of(self, pages: Ragged, _is_new: Array) -> Features:
+        place = self.batch.seen.pages.find(pages)
+        features = {name: np.append(values, -1)[place] for name, values in self.own.items()}
+        return features | {name: values[pages.owners] for name, values in self.of_queries.items()}
+
+
+class _Recent:
+    """Candidates and features from the as-of view: titles, co-editors and trends."""
+
+    def __init__(self, batch: Batch, signals: Signals) -> None:
+        self.batch, self.starts = batch, latest_pages(batch, 100, 1)
+        self.titles = _Titles(batch, self.starts)
+        self.signals = {
+            "transitions": follow(batch, latest_pages(batch, 30, 1), 5, 8, 1, arrivals=True),
+            "walk": _walk(batch, self.starts),
+            "trend": trend(batch, 1000),
+        }
+
+    def proposals(self) -> list[Ragged]:
+        batch, seen = self.batch, self.batch.seen.pages
+        return [
+            matches(batch, self.titles.ever).without(seen).top(50).keys,
+            matches(batch, self.titles.now).without(seen).top(15).keys,
+            *(signal.without(seen).top(30).keys for signal in self.signals.values()),
+            batch.view.latest_pages(15),
+        ]
+
+    def of(self, pages: Ragged, is_new: Array) -> Features:
+        batch, starts = self.batch, self.starts.keys
+        popularity = np.log(batch.view.count(starts, arrivals=True).clip(1))
+        of_queries = {
+            "usual_popularity": totals(starts, popularity) / (starts.lengths + 1),
+            "coherence": self.titles.coherence(),
+        }
+        features = {name: values[pages.owners] for name, values in of_queries.items()}
+        features |= {name: signal.at(pages) for name, signal in self.signals.items()}
+        last_time = np.append(batch.seen.last_time, FOREVER)[batch.seen.pages.find(pages)]
+        return features | self.titles.features(pages, is_new) | _activity(batch, pages, last_time)
 
 
 class _Titles:
@@ -134,8 +209,8 @@ def _walk(batch: Batch, starts: Sums) -> Sums:
     return Sums.of(found.pages, shares[found.sources])
 
 
-def _activity(batch: Batch, pages: Ragged, own_age: Array) -> Features:
-    """Features of everyone's recent visits. `own_age` is hours since the editor's own last."""
+def _activity(batch: Batch, pages: Ragged, last_time: Array) -> Features:
+    """Features of everyone's recent visits. `last_time` is that of the editor's own last."""
     view, now = batch.view, batch.moments
     last, quiet = view.visits_to(pages, 3), np.full(len(pages.values), 1e6)
     age = (now[last.pages.owners] - last.times) / HOUR
@@ -144,10 +219,11 @@ def _activity(batch: Batch, pages: Ragged, own_age: Array) -> Features:
     editors = view.count(pages, arrivals=True)
     return {
         "others_quiet": quiet,
-        "others_since": np.bincount(last.sources, age < own_age[last.sources], len(quiet)),
+        "others_since": np.bincount(last.sources, last.times > last_time[last.sources], len(quiet)),
         "editors": editors,
         "loyalty": view.count(pages) / editors.clip(1),
         "visits_in_an_hour": view.count(pages, now - HOUR),
         "editors_in_a_day": view.count(pages, now - DAY, arrivals=True),
+        "visits_in_a_week": view.count(pages, now - 7 * DAY),
         "editors_in_a_month": view.count(pages, now - 30 * DAY, arrivals=True),
     }

@@ -4,7 +4,7 @@ import numpy as np
 
 from wikirecs.data.batch import Batch
 from wikirecs.data.catalogue_view import CatalogueView
-from wikirecs.recommenders.ranker.history_features import Features
+from wikirecs.recommenders.ranker.history_features import Features, relative
 from wikirecs.recommenders.signals import categories, text
 from wikirecs.recommenders.signals.base import Sums, latest_pages, spread, totals
 from wikirecs.recommenders.signals.links import LinksOut, links_in
@@ -60,10 +60,7 @@ class ContentFeatures:
             "categories": categories.category_scores(view, self.categories, pages),
             "text": text.bm25(view, self.query, pages, k1=1.2, b=0.75),
         }
-        for name in _RELATIVE:
-            best = np.full(len(pages), 1e-9)
-            np.maximum.at(best, pages.owners, features[name] * is_new)
-            features[f"{name}_to_best"] = features[name] / best[pages.owners]
+        features |= relative(features, _RELATIVE, pages, is_new)
         features |= {name: values[pages.owners] for name, values in self._creations().items()}
         state, now = view.state(pages), self.batch.moments[pages.owners]
         return features | {

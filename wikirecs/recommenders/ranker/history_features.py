@@ -1,11 +1,13 @@
 """Features from the editor's own history. Times are in hours."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from wikirecs.data.batch import Batch
 from wikirecs.recommenders.baselines.decay import ages
 from wikirecs.recommenders.signals.base import Sums, totals
-from wikirecs.runtime.ragged import Array
+from wikirecs.runtime.ragged import Array, Ragged
 
 Features = dict[str, Array]
 
@@ -17,22 +19,33 @@ _FOREVER = 1e6
 _INSTANT = 0.01
 
 
+def relative(features: Features, names: Iterable[str], pages: Ragged, is_new: Array) -> Features:
+    """Each named feature over that of the query's best new page, as `NAME_to_best`."""
+    filled, shares = pages.lengths > 0, {}
+    for name in names:
+        best = np.maximum.reduceat(features[name] * is_new, pages.offsets[:-1][filled])
+        shares[f"{name}_to_best"] = features[name] / np.repeat(
+            best.clip(1e-9), pages.lengths[filled]
+        )
+    return shares
+
+
 class HistoryFeatures:
     """Computes history features. Its arrays have the shape of `batch.history.values`."""
 
     def __init__(self, batch: Batch) -> None:
         self.history, self.seen = batch.history, batch.seen
-        cells = np.arange(len(self.history.values))
+        cells, self.is_untied = np.arange(len(self.history.values)), batch.baskets is None
         # The page, as its place in `seen.pages.values`.
         self.page = self.seen.pages.find(self.history)
-        # The last visit of the same history, which is 1 step from the moment.
+        # The last visit of the same history, whose basket is 1 step from the moment.
         self.current = self.history.offsets[1:][self.history.owners] - 1
-        self.steps = self.current - cells + 1
+        self.is_last, self.steps = self.current == cells, batch.steps_back + 1
         self.weight = self.steps**-0.5
         self.places = self.history.positions
         self.age = ages(batch)
         self.pause_before = np.where(self.places, np.roll(self.age, 1) - self.age, _FOREVER)
-        self.pause_after = self.age - np.where(self.steps > 1, np.roll(self.age, -1), 0)
+        self.pause_after = self.age - np.where(self.is_last, 0, np.roll(self.age, -1))
         # From 0 to 1: how like the present pause the one before the visit was.
         ratio = (self.pause_before + _INSTANT) / (self.age[self.current] + _INSTANT)
         self.pause_similarity = np.exp(-(np.log(ratio) ** 2) / 2)
@@ -47,7 +60,7 @@ class HistoryFeatures:
 
     def of_queries(self) -> Features:
         """Features of the editor's state and repeat rates, each of shape (queries,)."""
-        history, stride, is_current = self.history, self.stride, self.steps == 1
+        history, stride, is_current = self.history, self.stride, self.is_last
         lately = totals(history, 1 / self.steps) + 0.5
         alike = self.pause_similarity * self.steps**-0.3
         moves = history.like(self.steps).keep(stride != 1).tail(1)
@@ -77,7 +90,7 @@ class HistoryFeatures:
         # A visit is timed at its first edit, so the pause after it shows how long the work took.
         work = np.log1p(60 * np.minimum(self.pause_after, _SESSION_GAP / 2))
         return {
-            "recency": self.seen.pages.positions + 1,
+            "recency": self.seen.pages.positions + 1 if self.is_untied else steps[self.last],
             "visits": visits,
             "first_place": self.places[self.first],
             "density": visits / (steps[self.first] + 1),
@@ -109,6 +122,8 @@ class HistoryFeatures:
             "pause_after": self.pause_after[last],
             "sessions_ago": sessions_ago[last],
             "by_sessions": self._total(first_in_session * _power(0.7, sessions_ago)),
+            "share_of_sessions": self._total(first_in_session * _power(0.93, sessions_ago))
+            / totals(self.history, opens * _power(0.93, sessions_ago))[self.seen.pages.owners],
             "opens_sessions": self._share(opens * weight),
             "after_like_pauses": self._share(self.pause_similarity * weight),
         }

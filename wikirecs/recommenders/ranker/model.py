@@ -17,7 +17,8 @@ from wikirecs.errors import InputError
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.filling import fill, fill_with_latest, join, most_popular
 from wikirecs.recommenders.ranker.boosting import boost
-from wikirecs.recommenders.ranker.candidates import make_candidates
+from wikirecs.recommenders.ranker.candidates import Signals, make_candidates
+from wikirecs.recommenders.ranker.collaborative import Fitted, fit_signals, suits
 from wikirecs.recommenders.ranker.training_set import make_training_set
 from wikirecs.recommenders.ranker.trees import Trees
 from wikirecs.recommenders.signals.base import Sums, in_parts
@@ -50,7 +51,7 @@ class RankerSettings(settings.Settings):
 
 
 class Ranker(ArrayRecommender):
-    """Candidates from the history, titles, co-editors and trends, ordered by boosted trees.
+    """Candidates from the history and from every signal that suits the log, ordered by trees.
 
     The trees are LightGBM's (Ke and others, 2017), trained with the top-one softmax loss of ListNet
     (Cao and others, 2007). docs/ranker.md gives the method.
@@ -69,6 +70,8 @@ class Ranker(ArrayRecommender):
 
     # Fitted state.
     popular: Array  # int32 pages, most editors first
+    reads: Array  # bool: the first three fields of `Signals`
+    signals: Fitted
     features: Array  # These three are the fields of `Trees`.
     thresholds: Array
     leaves: Array
@@ -78,6 +81,10 @@ class Ranker(ArrayRecommender):
         self.popular = most_popular(visits)
         if not chosen.as_of:
             self.editor, self.page, self.time = visits.editor, visits.page, visits.time
+        task, baskets = visits.task, visits.by_editor.like(visits.steps + 1).tail(1).values.sum()
+        several = baskets < 0.7 * len(visits) or task.window > 0
+        self.reads = np.array([task.exclusion != "history", several, visits.has_times])
+        everything, fits = visits, suits(visits)
         if chosen.learn_before:
             visits = visits.take(visits.time < to_time(datetime.fromisoformat(chosen.learn_before)))
             if not len(visits):
@@ -85,7 +92,11 @@ class Ranker(ArrayRecommender):
                     f"No visit is before model.ranker.learn_before, {chosen.learn_before}. "
                     "Choose a later moment, or leave it empty."
                 )
-        training = make_training_set(visits, chosen.queries, chosen.as_of, chosen.seed)
+        unfitted = Signals(*self.reads.tolist())
+        training, earlier = make_training_set(
+            visits, unfitted, fits, chosen.queries, chosen.as_of, chosen.seed
+        )
+        self.signals = fit_signals(everything, earlier) if fits else {}
         trees = boost(training, chosen.trees, chosen.learning_rate, chosen.seed)
         self.features, self.thresholds, self.leaves = trees
 
@@ -113,8 +124,8 @@ class Ranker(ArrayRecommender):
         return self._last_scored[1]
 
     def _score(self, batch: Batch) -> Sums:
-        found = make_candidates(batch)
-        scores = Trees(self.features, self.thresholds, self.leaves).predict(found.table)
+        found = make_candidates(batch, Signals(*self.reads.tolist())._replace(fitted=self.signals))
+        scores = Trees(self.features, self.thresholds, self.leaves).predict(found.table())
         odds = Sums(found.pages, np.exp((found.prior + scores).clip(-60, 60)))
         best = join(*(odds.keep(found.is_new == new).top(batch.k).keys for new in (False, True)))
         return Sums(best, odds.at(best))

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -101,10 +101,7 @@ def in_parts(work: Callable[[Batch], T], batch: Batch) -> list[T]:
     """Call `work` on threads, for consecutive parts of a batch. It must treat queries apart."""
 
     def part(start: int, stop: int) -> T:
-        rows = np.arange(start, stop)
-        fields = {n: getattr(batch, n) for n in ("editors", "moments", "history", "times", "view")}
-        taken = {name: field.take(rows) for name, field in fields.items()}
-        return work(replace(batch, excluded=batch.excluded.take(rows), ratings=None, **taken))
+        return work(batch.take(np.arange(start, stop)))
 
     size = min(max(-(-len(batch) // threads()), PART // 8), PART)
     if len(batch) <= size:

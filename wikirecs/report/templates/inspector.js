@@ -39,7 +39,7 @@ function show() {
   const targets = query.targets.slice(0, 5).flatMap((page) => [", ", title(page)]).slice(1);
   about.replaceChildren(
     element("b", {}, query.editor),
-    ` at ${query.moment} UTC, after ${query.visits.toLocaleString("en")} visits. Target: `,
+    `${query.moment && ` at ${query.moment} UTC`}, after ${query.visits.toLocaleString("en")} visits. Target: `,
     element("span", { className: "target" }, ...targets),
     query.targets.length > 5 ? " and more." : ".",
   );

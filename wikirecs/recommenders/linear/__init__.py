@@ -1,0 +1,1 @@
+"""Linear item-item models, fitted by ridge regression."""
