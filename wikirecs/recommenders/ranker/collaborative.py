@@ -4,7 +4,6 @@ They are sparse page-by-page matrices, a neural network, and the sequences thems
 """
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -59,11 +58,9 @@ def fit_signals(visits: Visits, earlier: Fitted) -> Fitted:
         # With no times, this keeps the first editors, who are in the order of a hash.
         visits = visits.take(np.sort(np.argsort(-visits.time, kind="stable")[:_MAX_VISITS]))
     sequences, excludes = Sequences.of(visits, _NETWORK_PAGES), visits.task.exclusion == "history"
-    with one_blas_thread(), ThreadPoolExecutor(1) as pool:
-        network = pool.submit(train, sequences, excludes, _network(earlier) if earlier else None)
-        return _matrices(visits) | {
-            f"network_{n}": a for n, a in network.result()._asdict().items()
-        }
+    with one_blas_thread():
+        network = train(sequences, excludes, _network(earlier) if earlier else None)
+    return _matrices(visits) | {f"network_{name}": a for name, a in network._asdict().items()}
 
 
 def _network(fitted: Fitted) -> Network:

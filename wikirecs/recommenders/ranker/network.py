@@ -1,6 +1,6 @@
 """A small neural network that predicts the next page, as one of the ranker's signals.
 
-The history's page vectors are averaged at three rates of decay. One hidden layer, with a linear
+The history's page vectors are averaged at four rates of decay. One hidden layer, with a linear
 path beside it, turns those into a query vector, and a page's score is its own vector times that,
 plus a bias.
 """
@@ -12,10 +12,10 @@ import numpy as np
 from wikirecs.runtime.kernel import kernel, vector_kernel
 from wikirecs.runtime.ragged import Array, Ragged
 
-FACTORS, HIDDEN, RATES = 64, 128, 3
+FACTORS, HIDDEN, RATES = 64, 128, 4
 # The latest visits that are read, and each average's weights by steps back: shape (steps, rates).
-CONTEXT = 32
-_DECAYS = (np.array([0, 0.6, 0.92]) ** np.arange(CONTEXT)[:, None]).astype(np.float32)
+CONTEXT = 64
+_DECAYS = (np.array([0, 0.5, 0.85, 0.98]) ** np.arange(CONTEXT)[:, None]).astype(np.float32)
 
 
 class Network(NamedTuple):

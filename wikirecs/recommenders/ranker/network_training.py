@@ -4,6 +4,8 @@ Adam minimises a softmax over the batch's targets and some random pages, with th
 for their chance of being there (Bengio and Senécal, 2008).
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -20,13 +22,15 @@ from wikirecs.recommenders.ranker.network import (
     decay_weights,
 )
 from wikirecs.runtime.kernel import vector_kernel
+from wikirecs.runtime.machine import threads
 from wikirecs.runtime.ragged import Array
 
-_BATCH, _RANDOM_PAGES = 512, 128
+# A step sums the gradients of this many batches, each on its own thread.
+_BATCHES, _BATCH, _RANDOM_PAGES = 2, 512, 128
 # Training takes this many passes over the visits, up to this many examples. A network that goes on
 # from an earlier one takes half.
-_EPOCHS, _MAX_EXAMPLES = 8, 2_000_000
-_LEARNING_RATE, _WEIGHT_DECAY = 0.012, 0.08
+_EPOCHS, _MAX_EXAMPLES = 8, 3_000_000
+_LEARNING_RATE = 0.01
 # The share of the learning rate for each array of weights.
 _SHARES = (1, 1, 0.5, 1, 0.5)
 # The logit of a page that can't be the answer.
@@ -57,30 +61,39 @@ def train(sequences: Sequences, excludes: bool, earlier: Network | None) -> Netw
     network = _initial(sequences.pages, shares, earlier, random)
 
     examples = min(_EPOCHS * len(rows), _MAX_EXAMPLES)
-    batches = examples // (2 if earlier else 1) // _BATCH
+    count = examples // (2 if earlier else 1) // (_BATCHES * _BATCH)
     # The more often an example is seen, the more noise it takes to keep it from being memorised.
-    noise = float(np.clip(0.08 * (examples / max(len(rows), 1) - 1.5), 0, 0.5))
+    noise = float(np.clip((examples / max(len(rows), 1) - 3) / 10, 0, 0.5))
+    decay = 0.02 + noise / 5
     # Each batch takes its dropout masks from a random stretch of these.
-    visits_kept = random.random((8 * _BATCH, CONTEXT)) >= 0.1 + noise / 3
+    visits_kept = random.random((8 * _BATCH, CONTEXT)) >= noise / 2
     inputs_kept = (random.random((8 * _BATCH, RATES * FACTORS)) >= noise) / np.float32(1 - noise)
-    moments = [np.zeros((2, weights.size), np.float32) for weights in network[1:]]
-    for step, batch in enumerate(np.resize(random.permutation(rows), (batches, _BATCH))):
+
+    def differentiate(batch: Array) -> Network:
+        own = np.random.default_rng([step, *batch[:2]])
         # With noise, the target is now and then a later visit than the next.
-        later = np.minimum(batch + random.geometric(1 - noise / 2, _BATCH), stops[batch]) - 1
-        pages = np.append(columns.values[later], random.integers(size, size=_RANDOM_PAGES))
+        later = np.minimum(batch + own.geometric(1 - noise / 2, _BATCH), stops[batch]) - 1
+        pages = np.append(columns.values[later], own.integers(size, size=_RANDOM_PAGES))
         rivals, targets = np.unique(pages, return_inverse=True)
-        masks = slice(first := random.integers(7 * _BATCH), first + _BATCH)
+        masks = slice(first := own.integers(7 * _BATCH), first + _BATCH)
         weights = decay_weights(steps, starts[batch], ends[batch], visits_kept[masks])
         history = History(
             columns.values, (starts if excludes else ends)[batch], ends[batch], weights
         )
-        found = gradients(network, history, inputs_kept[masks], rivals, targets[:_BATCH], log_q)
-        rate = _LEARNING_RATE * min((step + 1) / 50, 1) * (1 - step / batches)
-        for own, gradient, state, share in zip(
-            network[1:], found[1:], moments, _SHARES, strict=True
+        return gradients(network, history, inputs_kept[masks], rivals, targets[:_BATCH], log_q)
+
+    moments = [np.zeros((2, weights.size), np.float32) for weights in network[1:]]
+    with ThreadPoolExecutor(threads()) as pool:
+        for step, batches in enumerate(
+            np.resize(random.permutation(rows), (count, _BATCHES, _BATCH))
         ):
-            rates = np.float32(share * rate), np.float32(_WEIGHT_DECAY * (own.ndim > 1))
-            _adam(own.ravel(), gradient.ravel(), state[0], state[1], *rates)
+            parts = zip(*(found[1:] for found in pool.map(differentiate, batches)), strict=True)
+            rate = _LEARNING_RATE * min((step + 1) / 30, 1) * (1 - step / count)
+            for weights, part, state, share in zip(
+                network[1:], parts, moments, _SHARES, strict=True
+            ):
+                rates = np.float32(share * rate), np.float32(decay * (weights.ndim > 1))
+                _adam(weights.ravel(), reduce(np.add, part).ravel(), state[0], state[1], *rates)
     return network
 
 

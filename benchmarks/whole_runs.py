@@ -1,6 +1,6 @@
 """The tables of docs/benchmarks.md: whole runs from the command line, with default settings.
 
-python -m benchmarks.sequential [--sequences FILE...] [--logs FILE...] [--items N...] [--dev]
+python -m benchmarks.whole_runs [--sequences FILE...] [--logs FILE...] [--items N...] [--dev]
 
 `--sequences` run under the `sequential` preset, and `--logs` under `time`, with any `--set`.
 `--items` simulates sequences over that many items, to show time and memory.
@@ -36,10 +36,9 @@ def show(name: str, run: Measured) -> None:
         recall, ndcg = scores[model, "recall"], scores[model, "ndcg"]
         interval = f"{ndcg['low']:.4f} to {ndcg['high']:.4f}"
         print(f"| `{model}` | {recall['value']:.4f} | {ndcg['value']:.4f} | {interval} |")
-    slow = (stage for stage in run.json["stages"] if stage["seconds"] >= 1)
-    print(
-        "\n" + ", ".join(f"{stage['label']} {stage['seconds']:.0f} s" for stage in slow), flush=True
-    )
+    stages = run.json["stages"]
+    seconds = sum(stage["seconds"] for stage in stages if stage.get("model") == "ranker")
+    print(f"\nFitting the ranker and making its lists took {seconds:.0f} s.", flush=True)
 
 
 def main() -> None:
