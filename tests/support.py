@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from wikirecs.data.batch import Batch
+from wikirecs.data.task import Task
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Catalogue, Visits
 from wikirecs.runtime.clock import HOUR
@@ -52,7 +53,7 @@ def after(visits, hour, k=5):
     """Every editor, after all of their visits."""
     editors, ends = np.arange(visits.catalogue.n_editors), visits.by_editor.offsets[1:]
     moments = np.full(len(editors), hour * HOUR)
-    return Batch.of(visits, editors, ends, moments, "current", k, Timeline(visits))
+    return Batch.of(visits, editors, ends, moments, Task(), k, Timeline(visits))
 
 
 def letters(lists):

@@ -38,6 +38,7 @@ _RULES = {
     ),
     "many_visits": ("Editors with too many visits", "Raise clean.max_visits."),
 }
+_BURSTS = ("edits", "seconds")
 _EDITORS = pa.schema({"id": pa.string(), "name": pa.string()})
 _PAGES = _EDITORS.append(pa.field("first_name", pa.string()))
 
@@ -67,7 +68,8 @@ def clean(log: EditLog, settings: CleanSettings, folder: Path, ties: Ties = "bas
         funnel = _funnel(edits, counts)
         editors, pages = editors[has_editor[editors]], pages[has_page[pages]]
         numbers = _inverse_index(editors, len(has_editor)), _inverse_index(pages, len(has_page))
-        _write_visits(filtered, *numbers, counts["tied"] > 0, folder)
+        optional = ["basket"] * (counts["tied"] > 0) + [*_BURSTS] * (counts["burst"] > 0)
+        _write_visits(filtered, *numbers, optional, folder)
     write_stream(folder / "editors.parquet", _EDITORS, [filtered.accounts.names.take(editors)])
     titles = filtered.pages.names(pages)
     if log.former_titles:
@@ -132,8 +134,11 @@ def _visits(
     hashes = filtered.editors.hashes, filtered.pages.hashes
     rows = order.shuffle_baskets(edits, rows, is_basket_start, hashes, filtered.details)
     basket = np.cumsum(is_basket_start)
+    bursts = {}
     if settings.collapse_bursts:
         starts = order.visit_starts(editor[rows], page[rows], time[rows], is_basket_start, gap)
+        sizes = order.burst_sizes(page[rows], time[rows], basket, starts)
+        bursts = dict(zip(_BURSTS, sizes, strict=True))
         counts["burst"], rows, basket = int((~starts).sum()), rows[starts], basket[starts]
     owner, accounts = editor[rows], filtered.accounts
     visits, limited = np.bincount(owner)[owner], ~accounts.kept[owner]
@@ -144,6 +149,8 @@ def _visits(
     tied = int((np.diff(basket) == 0).sum())
     counts.update(few_visits=int(few.sum()), many_visits=int(many.sum()), tied=tied)
     table = edits.select(["editor", "page", "time", *filtered.details]).take(rows)
+    for name, column in bursts.items():
+        table = table.append_column(name, [column[~(few | many)]])
     return table.append_column("basket", [order.number_baskets(editor[rows], basket)]), counts
 
 
@@ -155,13 +162,13 @@ def _inverse_index(listed: Array, size: int) -> Array:
 
 
 def _write_visits(
-    filtered: FilteredLog, editors: Array, pages: Array, has_baskets: bool, folder: Path
+    filtered: FilteredLog, editors: Array, pages: Array, optional: list[str], folder: Path
 ) -> None:
     def numbered(partition: Path) -> pa.Table:
         visits = read_partition(partition)
         editor, page, time = (column.to_numpy() for column in visits.columns[:3])
-        basket = {"basket": visits["basket"].to_numpy()} if has_baskets else {}
-        return visit_files.as_table(editors[editor], pages[page], time, **basket)
+        more = {name: visits[name].to_numpy() for name in optional}
+        return visit_files.as_table(editors[editor], pages[page], time, **more)
 
     def write(name: str, tables: Iterator[pa.Table]) -> None:
         first = next(tables)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wikirecs.io.strings import mix
+from wikirecs.runtime.clock import SECOND
 from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.ragged import Array
 
@@ -88,6 +89,21 @@ def visit_starts(
             starts[row], visits = True, visits + 1
             current = page[row] if visits == 1 else -1
     return starts
+
+
+def burst_sizes(page: Array, time: Array, basket: Array, starts: Array) -> tuple[Array, Array]:
+    """Each visit's number of edits, and the seconds from its first to its last: int32, (visits,).
+
+    The arguments are for sorted edits. Those that are tied with a later visit don't count.
+    """
+    firsts, visit = np.flatnonzero(starts), np.cumsum(starts) - 1
+    following = np.append(basket[firsts[1:]], -1)[visit]
+    counts = (page == page[firsts][visit]) & (
+        (basket != following) | (basket == basket[firsts][visit])
+    )
+    seconds = counts * (time - time[firsts][visit]) // SECOND
+    longest = np.maximum.reduceat(seconds, firsts).clip(max=2**31 - 1)
+    return np.add.reduceat(counts, firsts, dtype=np.int32), longest.astype(np.int32)
 
 
 def number_baskets(editor: Array, basket: Array) -> Array:

@@ -9,13 +9,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wikirecs.data.as_of import AsOfView
-from wikirecs.data.task import Exclusion
+from wikirecs.data.task import Task
 from wikirecs.data.timeline import Timeline
-from wikirecs.data.visits import Catalogue, Visits
-from wikirecs.runtime.clock import FOREVER
+from wikirecs.data.visits import OPTIONAL, Catalogue, Visits
 from wikirecs.runtime.ragged import Array, Ragged
 
-_PER_QUERY = ("editors", "moments", "history", "times", "ratings", "excluded", "view", "baskets")
+_PER_QUERY = (
+    "editors",
+    "moments",
+    "history",
+    "times",
+    "ratings",
+    "excluded",
+    "view",
+    "baskets",
+    "edits",
+    "seconds",
+)
 
 
 class Seen(NamedTuple):
@@ -45,6 +55,9 @@ class Batch:
     catalogue: Catalogue
     # int32 basket numbers, ascending, in the shape of `history`. None if no visits are tied.
     baskets: Ragged | None = None
+    # int32, in that shape too: as in `Visits`. Under `window`, the last visit counts as one edit.
+    edits: Ragged | None = None
+    seconds: Ragged | None = None
 
     @staticmethod
     def of(
@@ -52,10 +65,9 @@ class Batch:
         editors: Array,
         ends: Array,
         moments: Array,
-        exclusion: Exclusion,
+        task: Task,
         k: int,
         timeline: Timeline,
-        burst_gap: int = FOREVER,
     ) -> "Batch":
         """Build a batch. Query `i`'s history is the visits of `editors[i]` before row `ends[i]`.
 
@@ -63,24 +75,33 @@ class Batch:
         """
         rows = Ragged.spans(known.by_editor.offsets[editors], ends)
         excluded = history = rows.like(known.page[rows.values])
-        if exclusion != "history":
+        if task.exclusion != "history":
             # A basket of several pages has no current one, and a burst may have ended.
-            has_current = (rows.lengths > 0) & (exclusion == "current")
+            has_current = (rows.lengths > 0) & (task.exclusion == "current")
             last = ends[has_current] - 1
-            in_burst = moments[has_current] - known.time[last] < burst_gap
+            in_burst = moments[has_current] - known.time[last] < task.burst_gap
             has_current[has_current] = in_burst & (known.basket_starts(last) == last)
             excluded = history.tail(has_current)
+        ratings, baskets, edits, seconds = (
+            rows.like(known.optional[name][rows.values]) if name in known.optional else None
+            for name in OPTIONAL
+        )
+        if task.window and edits is not None and seconds is not None:
+            hide_last_bursts(edits, seconds)
+        times, view = rows.like(known.time[rows.values]), AsOfView(timeline, moments)
         return Batch(
             editors,
             moments,
             history,
-            rows.like(known.time[rows.values]),
-            None if known.rating is None else rows.like(known.rating[rows.values]),
+            times,
+            ratings,
             excluded,
             k,
-            AsOfView(timeline, moments),
+            view,
             known.catalogue,
-            None if known.basket is None else rows.like(known.basket[rows.values]),
+            baskets,
+            edits,
+            seconds,
         )
 
     def __len__(self) -> int:
@@ -125,3 +146,9 @@ class Batch:
         `scores` is one flat array, with a score for each candidate of each query.
         """
         return self.first(Ragged.of(candidates).best_first(scores))
+
+
+def hide_last_bursts(edits: Ragged, seconds: Ragged) -> None:
+    """Make each row's last visit one edit, since its burst may have gone on past a cut."""
+    last = edits.offsets[1:][edits.lengths > 0] - 1
+    edits.values[last], seconds.values[last] = 1, 0

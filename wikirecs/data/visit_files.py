@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wikirecs.data.visits import Catalogue, Visits
+from wikirecs.data.visits import OPTIONAL, Catalogue, Visits
 from wikirecs.errors import InputError
 from wikirecs.io.parquet import TIMESTAMP, read_batches, read_table, where
 from wikirecs.runtime.ragged import Array
@@ -37,15 +37,15 @@ def read_into(path: Path, columns: dict[str, Array]) -> None:
 def empty_columns(path: Path, rows: int) -> dict[str, Array]:
     """An uninitialised array of shape (rows,) for each column of `Visits` that the file has."""
     kinds: dict[str, type] = {"editor": np.int32, "page": np.int32, "timestamp": np.int64}
-    kinds |= {"rating": np.float64, "basket": np.int32}
+    kinds |= {"rating": np.float64, "basket": np.int32, "edits": np.int32, "seconds": np.int32}
     return {n: np.empty(rows, kinds[n]) for n in pq.read_schema(path).names if n in kinds}
 
 
 def from_columns(columns: dict[str, Array], folder: Path) -> Visits:
     """`Visits` from filled `empty_columns`, with the catalogue in `folder`."""
     editor, page, time, *_ = columns.values()
-    more = columns.get("rating"), columns.get("basket")
-    return Visits(editor, page, time, Catalogue.load(folder), *more)
+    rating, basket, edits, seconds = map(columns.get, OPTIONAL)
+    return Visits(editor, page, time, Catalogue.load(folder), rating, basket, edits, seconds)
 
 
 def read_visits(folder: Path) -> Visits:

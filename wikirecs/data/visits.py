@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,9 @@ from wikirecs.runtime.ragged import Array, Ragged
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
+
+# The columns that `Visits` may lack.
+OPTIONAL = ("rating", "basket", "edits", "seconds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +165,10 @@ class Visits:
     rating: Array | None = None  # float64
     # int32: each visit's basket, counted for each editor. None if no visits are tied.
     basket: Array | None = None
+    # int32: the edits of each visit's burst, and the seconds from the first to the last. None if
+    # every visit is one edit.
+    edits: Array | None = None
+    seconds: Array | None = None
     # What the as-of view of these visits shows of links, categories and text.
     content: PageContent | None = None
     # For fit data, what the model will be asked.
@@ -172,9 +179,15 @@ class Visits:
 
     def take(self, rows: Array) -> "Visits":
         """The visits selected by a boolean mask, or by ascending row numbers."""
-        rating, basket = (None if a is None else a[rows] for a in (self.rating, self.basket))
-        editor, page, time = self.editor[rows], self.page[rows], self.time[rows]
-        return replace(self, editor=editor, page=page, time=time, rating=rating, basket=basket)
+        more = {name: column[rows] for name, column in self.optional.items()}
+        return replace(
+            self, editor=self.editor[rows], page=self.page[rows], time=self.time[rows], **more
+        )
+
+    @property
+    def optional(self) -> dict[str, Any]:
+        """Those of the `OPTIONAL` columns that it has."""
+        return {name: column for name in OPTIONAL if (column := getattr(self, name)) is not None}
 
     @cached_property
     def has_times(self) -> bool:

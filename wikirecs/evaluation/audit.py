@@ -109,7 +109,7 @@ def _changes(split: Split, rows: Array) -> Iterator[tuple[str, Split, Array]]:
 
 
 def _changed(split: Split, hidden: Array, moment: int) -> Split:
-    """The same split with other pages and ratings at `hidden`, and other content from `moment`.
+    """The same split with other pages, ratings and bursts at `hidden`, and content from `moment`.
 
     Pages that nobody could know by then get other titles, and those not yet written no ids.
     """
@@ -136,7 +136,14 @@ def _changed(split: Split, hidden: Array, moment: int) -> Split:
         return catalogue.pages.take(numbers).set_column(0, "id", ids)
 
     retitled = Catalogue(catalogue.n_editors, catalogue.n_pages, read)
-    changed = replace(visits, page=page, rating=rating, catalogue=retitled, content=content)
+    bursts = {
+        n: column + 60 * hidden.astype(np.int32)
+        for n, column in visits.optional.items()
+        if n in ("edits", "seconds")
+    }
+    changed = replace(
+        visits, page=page, rating=rating, catalogue=retitled, content=content, **bursts
+    )
     return replace(split, snapshot=replace(split.snapshot, visits=changed))
 
 

@@ -15,7 +15,7 @@ from wikirecs.cleaning.tools import is_tool_edit
 from wikirecs.data.batch import Batch
 from wikirecs.data.predictions import Predictions
 from wikirecs.data.summary import SourceSummary
-from wikirecs.data.task import Exclusion
+from wikirecs.data.task import Exclusion, Task
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.urls import link
 from wikirecs.data.visits import Catalogue, Visits, numbers_of
@@ -112,7 +112,7 @@ class EditorQuery:
         )
         editors, ends = np.array([self.editor], np.int32), np.array([len(self.own)])
         moments, timeline = np.array([self.moment]), Timeline(everyone)
-        return Batch.of(own, editors, ends, moments, exclusion, k, timeline, burst_gap)
+        return Batch.of(own, editors, ends, moments, Task(exclusion, burst_gap), k, timeline)
 
     def reasons(self, pages: Array, wiki: bool) -> list[str]:
         """The strongest true reason for each page, whichever model listed it."""

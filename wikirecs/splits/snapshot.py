@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from wikirecs.data import visit_files
 from wikirecs.data.page_content import PageContent
 from wikirecs.data.summary import Ties
-from wikirecs.data.task import Exclusion
+from wikirecs.data.task import Exclusion, Task
 from wikirecs.data.visits import Visits
 from wikirecs.io.parquet import ROW_GROUP, TIMESTAMP, read_table, write_stream, write_table
 from wikirecs.runtime.clock import FOREVER
@@ -47,6 +47,12 @@ class Rules:
     # Whether the models that are scored on test are fitted on dev too.
     fit_on_dev: bool = True
     has_times: bool = True
+
+    @property
+    def task(self) -> Task:
+        """What models are told of these rules."""
+        window = self.periods[1] - self.periods[0] if self.timed and not self.single else 0
+        return Task(self.exclusion, self.burst_gap, self.ordered, self.timed, window)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +111,9 @@ class Snapshot:
     def _rows(self, part: int, start: int, stop: int) -> pa.Table:
         rows = start + np.flatnonzero(self.part[start:stop] == part)
         chosen = self.visits.take(rows)
-        more = {"visit": rows, "rating": chosen.rating, "basket": chosen.basket}
-        present = {name: column for name, column in more.items() if column is not None}
-        return visit_files.as_table(chosen.editor, chosen.page, chosen.time, **present)
+        return visit_files.as_table(
+            chosen.editor, chosen.page, chosen.time, visit=rows, **chosen.optional
+        )
 
     @staticmethod
     def load(folder: Path) -> "Snapshot":

@@ -8,9 +8,8 @@ from zlib import crc32
 import numpy as np
 import pyarrow as pa
 
-from wikirecs.data.batch import Batch
+from wikirecs.data.batch import Batch, hide_last_bursts
 from wikirecs.data.page_content import PageContent
-from wikirecs.data.task import Task
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
@@ -70,10 +69,9 @@ class Split:
     def fit(self) -> Visits:
         """The training visits, which models are fitted on."""
         fit, rules = self._visits.take(self.is_fitted), self.snapshot.rules
-        task = Task(rules.exclusion, rules.burst_gap, rules.ordered, rules.timed)
-        if rules.timed and not rules.single:
-            task = replace(task, window=rules.periods[1] - rules.periods[0])
-        return replace(fit, content=fit.content and fit.content.until(self._cut), task=task)
+        if rules.timed and fit.edits is not None and fit.seconds is not None:
+            hide_last_bursts(fit.by_editor.like(fit.edits), fit.by_editor.like(fit.seconds))
+        return replace(fit, content=fit.content and fit.content.until(self._cut), task=rules.task)
 
     @cached_property
     def _cut(self) -> int:
@@ -103,9 +101,7 @@ class Split:
         """The queries at `rows`, as a `Batch` for a model."""
         (known, ends), queries, rules = self.known, self.queries, self.snapshot.rules
         editors, moments = queries.editor[rows], queries.moment[rows]
-        return Batch.of(
-            known, editors, ends[rows], moments, rules.exclusion, k, self.timeline, rules.burst_gap
-        )
+        return Batch.of(known, editors, ends[rows], moments, rules.task, k, self.timeline)
 
     def rounds(self, rows: Array, size: int = BATCH_SIZE) -> Iterator[Array]:
         """Divide query `rows` into batches of one query per editor, each editor's in time order."""

@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 
 from tests.support import catalogue_of, letters, visits_of
 from wikirecs.data.batch import Batch
+from wikirecs.data.task import Task
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
@@ -53,7 +54,7 @@ def batch_of(visits, k=20, editors=None, exclusion="current"):
     editors = np.arange(visits.catalogue.n_editors) if editors is None else np.array(editors)
     ends = visits.by_editor.offsets[editors + 1]
     return Batch.of(
-        visits, editors, ends, np.zeros(len(editors), int), exclusion, k, Timeline(visits)
+        visits, editors, ends, np.zeros(len(editors), int), Task(exclusion), k, Timeline(visits)
     )
 
 

@@ -69,6 +69,12 @@ def test_slist_regresses_what_follows_each_cut_on_what_precedes_it(baskets, spar
     assert weights(fitted(SLIST, visits, **chosen)) == pytest.approx(expected, abs=1e-3)
 
 
+def test_an_exact_fit_counts_every_pair_of_large_baskets():
+    visits = visits_of("a" * 300 + "b" * 300)
+    model = fitted(SLIST, replace(visits, basket=visits.steps // 300), similarity=0)
+    assert model.weights[0, 1] == pytest.approx(300**2 / (300**2 + 100))
+
+
 @pytest.mark.parametrize("dense_pages", [0, 100])
 def test_slist_follows_the_order_and_ease_does_not(dense_pages):
     visits = visits_of(*["abc"] * 3, *["xyzdb"] * 2, *["db"] * 9, "b")

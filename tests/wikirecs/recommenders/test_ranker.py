@@ -13,6 +13,7 @@ from tests.support import after, catalogue_of, letters, shared, visits_of
 from wikirecs.api import evaluate, prepare
 from wikirecs.data.as_of import AsOfView
 from wikirecs.data.batch import Batch
+from wikirecs.data.task import Task
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
 from wikirecs.errors import InputError
@@ -98,7 +99,7 @@ def test_features_are_the_same_alone_and_in_a_world_with_no_future():
         past = replace(past, catalogue=catalogue_of(["e"] * 150, list(titles)))
         editor, moment = batch.editors[[query]], batch.moments[[query]]
         ends = past.by_editor.offsets[editor + 1]
-        alone = make_candidates(Batch.of(past, editor, ends, moment, "current", 10, Timeline(past)))
+        alone = make_candidates(Batch.of(past, editor, ends, moment, Task(), 10, Timeline(past)))
         assert alone.pages[0].tolist() == together.pages[query].tolist()
         assert np.array_equal(alone.table(), together.table()[:, together.pages.owners == query])
 
@@ -157,7 +158,7 @@ def test_an_editor_and_a_page_from_beyond_the_catalogue(as_of):
     titles = [*split().fit.catalogue.pages["name"].to_pylist(), "History of T7"]
     editor, page, time = np.int32([150]), np.int32([len(titles) - 1]), np.array([2 * 10**15])
     known = Visits(editor, page, time, catalogue_of(["e"] * 151, titles))
-    batch = Batch.of(known, editor, np.array([1]), time + 1, "current", 5, split().timeline)
+    batch = Batch.of(known, editor, np.array([1]), time + 1, Task(), 5, split().timeline)
     assert [titles[page][:3] for page in ranker(as_of).recommend(batch)[0]] == ["T7 "] * 5
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import catalogue_of, letters, visits_of
 from wikirecs.data.batch import Batch
+from wikirecs.data.task import Task
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.words import words_of
 from wikirecs.evaluation.models import Model
@@ -17,7 +18,7 @@ from wikirecs.runtime.clock import HOUR
 def asked(visits, hour, k=5):
     """The first editor, after all of their visits."""
     ends, moments = visits.by_editor.offsets[1:2], np.array([int(hour * HOUR)])
-    return Batch.of(visits, np.array([0]), ends, moments, "current", k, Timeline(visits))
+    return Batch.of(visits, np.array([0]), ends, moments, Task(), k, Timeline(visits))
 
 
 def fitted(name, visits, **settings):

@@ -16,7 +16,8 @@ from wikirecs.runtime.ragged import Array, Ragged
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-# Lags count only between visits that are at most this far apart, however large the baskets are.
+# In a matrix that keeps only the strongest pairs, lags count only between visits that are at most
+# this far apart, however large the baskets are.
 MAX_DISTANCE = 200
 # Weights below this are left out.
 _NEGLIGIBLE = 0.005
@@ -140,6 +141,7 @@ def _count(
         np.empty(size + 1, np.int32),
         len(by_lag) // 2,
     )
+    distance = MAX_DISTANCE if keep < size else len(columns)
     for row in range(len(offsets) - 1):
         used = 0
         for at in index[index_starts[first + row] : index_starts[first + row + 1]]:
@@ -151,9 +153,9 @@ def _count(
                     used += sums[np.uint32(column)] == 0
                     sums[np.uint32(column)] += weight
             begin = at
-            while begin > max(low, at - MAX_DISTANCE) and steps[begin - 1] >= steps[at] - reach:
+            while begin > max(low, at - distance) and steps[begin - 1] >= steps[at] - reach:
                 begin -= 1
-            for other in range(begin, min(high, at + MAX_DISTANCE + 1)):
+            for other in range(begin, min(high, at + distance + 1)):
                 lag = steps[other] - steps[at]
                 if lag > reach:
                     break

@@ -35,7 +35,7 @@ class HistoryFeatures:
 
     def __init__(self, batch: Batch) -> None:
         self.history, self.seen = batch.history, batch.seen
-        cells, self.is_untied = np.arange(len(self.history.values)), batch.baskets is None
+        cells = np.arange(len(self.history.values))
         # The page, as its place in `seen.pages.values`.
         self.page = self.seen.pages.find(self.history)
         # The last visit of the same history, whose basket is 1 step from the moment.
@@ -43,7 +43,9 @@ class HistoryFeatures:
         self.is_last, self.steps = self.current == cells, batch.steps_back + 1
         self.weight = self.steps**-0.5
         self.places = self.history.positions
-        self.age = ages(batch)
+        self.age, none = ages(batch), np.zeros(len(cells))
+        self.edits = none + 1 if batch.edits is None else batch.edits.values
+        self.duration = none if batch.seconds is None else batch.seconds.values / 3600
         self.pause_before = np.where(self.places, np.roll(self.age, 1) - self.age, _FOREVER)
         self.pause_after = self.age - np.where(self.is_last, 0, np.roll(self.age, -1))
         # From 0 to 1: how like the present pause the one before the visit was.
@@ -69,6 +71,8 @@ class HistoryFeatures:
             "stays": (totals(history, alike * (stride == 1)) + 0.25)
             / (totals(history, alike) + 0.5),
             "idle": totals(history, is_current * self.age),
+            "idle_since_edit": totals(history, is_current * (self.age - self.duration)),
+            "current_edits": totals(history, is_current * self.edits),
             "last_pause": totals(history, is_current * self.pause_before),
             "session": totals(history, self.age < _SESSION_GAP),
             "history": history.lengths,
@@ -81,16 +85,18 @@ class HistoryFeatures:
 
     def of_pages(self) -> Features:
         """Features of each history page, in the shape of `batch.seen.pages.values`."""
-        return self._frequency() | self._timing() | self._sequence()
+        return self._frequency() | self._timing() | self._sequence() | self._effort()
 
     def _frequency(self) -> Features:
         """Visit counts, under several kinds of decay."""
         visits, steps = self.seen.visits, self.steps
+        # The pages of one basket share a rank.
+        pages, ranks = self.seen.pages, np.cumsum(np.diff(steps[self.last], prepend=0) != 0)
         by_hours = (1 + self.age) ** -0.5
         # A visit is timed at its first edit, so the pause after it shows how long the work took.
         work = np.log1p(60 * np.minimum(self.pause_after, _SESSION_GAP / 2))
         return {
-            "recency": self.seen.pages.positions + 1 if self.is_untied else steps[self.last],
+            "recency": ranks - ranks[pages.offsets[pages.owners]] + 1,
             "visits": visits,
             "first_place": self.places[self.first],
             "density": visits / (steps[self.first] + 1),
@@ -147,6 +153,22 @@ class HistoryFeatures:
             "usual_stride": strides.at(
                 self.seen.pages.like(self.steps[self.last].astype(np.int32))
             ),
+        }
+
+    def _effort(self) -> Features:
+        """How many edits the page's visits had, and how long they took."""
+        edits, duration, last = self.edits, self.duration, self.last
+        return {
+            "edits": self._total(edits),
+            "edits_per_visit": self._total(edits) / self.seen.visits,
+            "first_edits": edits[self.first],
+            "last_edits": edits[last],
+            "edits_by_hours": self._share(np.log1p(edits) / np.sqrt(1 + self.age)),
+            "edits_by_steps": self._share(edits / self.steps),
+            "hours_worked": self._total(np.minimum(duration, _SESSION_GAP)),
+            "last_duration": duration[last],
+            "age_of_edit": self.age[last] - duration[last],
+            "pause_after_edit": self.pause_after[last] - duration[last],
         }
 
     def _total(self, values: Array) -> Array:

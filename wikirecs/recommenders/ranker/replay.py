@@ -1,12 +1,14 @@
 """Training queries: visits of the fit data, asked as the protocol will ask."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from wikirecs.data.visits import Visits
+from wikirecs.runtime.clock import FOREVER
 from wikirecs.runtime.inverted import below
 from wikirecs.runtime.ragged import Array, Ragged
 
@@ -178,6 +180,9 @@ def _hidden_pairs(visits: Visits, queries: int, random: np.random.Generator) -> 
     rows = visits.by_editor
     is_hidden = (random.random(len(visits)) < _HELD_OUT)[rows.find(rows)]
     known = visits.take(~is_hidden) if not is_hidden.all() else visits
+    if known.content:  # A wiki's content would give the hidden edits away.
+        cut = int(visits.time[is_hidden].min(initial=FOREVER))
+        known = replace(known, content=known.content.until(cut))
     targets = rows.keep(is_hidden)
     editors = np.flatnonzero((targets.lengths > 0) & (targets.lengths < rows.lengths))
     editors = np.sort(random.permutation(editors)[:queries]).astype(np.int32)

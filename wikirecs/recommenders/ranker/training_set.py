@@ -68,7 +68,7 @@ def _features(
     def part(start: int, stop: int) -> TrainingSet:
         at, task = np.arange(start, stop), visits.task
         rows = asked.editors[at], asked.ends[at], asked.moments[at]
-        batch = Batch.of(visits, *rows, task.exclusion, 0, timeline, task.burst_gap)
+        batch = Batch.of(visits, *rows, task, 0, timeline)
         found = make_candidates(replace(batch, view=AsOfView(timeline, horizons[at])), signals)
         pages, query, targets = found.pages, found.pages.owners, asked.targets.take(at)
         is_target, prior = targets.holds(pages), found.prior
