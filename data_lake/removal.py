@@ -9,7 +9,7 @@ from data_lake.lake import Lake
 from data_lake.outputs import Output
 
 # Everything else is a fact or a result: edits, lists from elsewhere, scores, trials and surveys.
-DERIVED = ("catalogue", "clean", "split", "fit", "rank", "report")
+DERIVED = ("catalogue", "clean", "split", "fit", "rank", "report", "publish")
 # These came from a wiki or a file, which may since have changed or gone.
 ORIGINALS = ("import", "changes", "fetch", "crawl", "texts", "lists")
 

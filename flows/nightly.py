@@ -1,4 +1,4 @@
-"""The nightly flow: fetch what is new, score test, raise alarms, and remove old outputs.
+"""The nightly flow: fetch what is new, score test, raise alarms, publish, and remove old outputs.
 
 The checks themselves are `alarms`, in `wikirecs/evaluation/monitoring.py`.
 """
@@ -14,6 +14,7 @@ from flows.pipeline import (
     score_lists,
     write_report,
 )
+from flows.publishing import check_folder, run_publish
 from flows.runtime.flow import DEFAULTS, LakeFolder, StillRunning, flow, run_flow
 from flows.runtime.nights import Night, earlier_nights, remove_old_nights
 from flows.runtime.plan import Plan, plan_for
@@ -39,6 +40,7 @@ def run_night(run: Run) -> None:
     with run.lake.lock("nightly", wait=False) as alone:
         if not alone:
             raise StillRunning("Another nightly run is still using this lake. Let it finish.")
+        check_folder(run.plan.lake, settings)
         snapshots = get_snapshots(run)
         models = choose_models(run, snapshots)
         scores = score_lists(run, snapshots, models, make_lists(run, snapshots, models))
@@ -49,6 +51,8 @@ def run_night(run: Run) -> None:
         run.record.error = " ".join(raised)
         run.record.notes = Night.scored(settings, tonight, scores.results).as_json()
         write_report(run, scores, audit_all(run, snapshots, models))
+        if settings.publish.to and not run.record.error:
+            run_publish(run, snapshots[-1], [], run.record)
         run.finish()
         remove_old_nights(run)
 

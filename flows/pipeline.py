@@ -1,12 +1,13 @@
 """The pipeline flow, and the stage graph that every run follows.
 
 crawl | import → clean ────→ split → fit → rank → score → report
-               ↘ catalogue ↗
+               ↘ catalogue ↗       ↘ publish
 """
 
 from collections.abc import Mapping, Sequence
 
 from data_lake import runs
+from flows.publishing import check_folder, run_publish
 from flows.runtime.flow import DEFAULTS, LakeFolder, Refresh, flow, run_flow
 from flows.runtime.nights import nightly_scores
 from flows.runtime.plan import plan_for
@@ -55,6 +56,11 @@ def run_stages(run: Run) -> None:
             get_texts(run, source)
         elif not get_catalogue(run, source):
             raise InputError(NO_CATALOGUE)
+        return
+    if reaches("publish"):
+        check_folder(run.plan.lake, run.plan.settings)
+        named = [] if "models" in run.plan.inherited else run.plan.settings.models
+        run_publish(run, get_snapshots(run)[-1], named, run.plan.base)
         return
     snapshots = get_snapshots(run)
     if not reaches("fit"):

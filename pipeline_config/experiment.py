@@ -7,6 +7,7 @@ from pydantic import Field
 from wikirecs.evaluation.monitoring import NightlySettings
 from wikirecs.evaluation.settings import EvaluationSettings
 from wikirecs.evaluation.tuning import TuneSettings
+from wikirecs.prediction.settings import PublishSettings
 from wikirecs.settings import Settings, table
 from wikirecs.sources.api.settings import CrawlSettings
 from wikirecs.sources.settings import SourceSettings
@@ -46,6 +47,7 @@ class Experiment(EvaluationSettings, SourceChoice):
     audit: bool = Field(False, description="Test for leakage by refitting on altered future data.")
     tune: TuneSettings = table(TuneSettings, "tune")
     nightly: NightlySettings = table(NightlySettings, "nightly")
+    publish: PublishSettings = table(PublishSettings, "publish")
     cluster: ClusterSettings = table(ClusterSettings, "cluster")
 
     @property

@@ -143,6 +143,8 @@ def experiment_of(*layers: Mapping[str, Any]) -> Experiment:
     """
     experiment = validated(Experiment, anchored(merged(*layers), Path.cwd()))
     experiment.model_set()
+    if names := experiment.publish.models:
+        validated(Experiment, with_models(experiment.changes(), names)).model_set()
     return experiment
 
 
@@ -167,6 +169,8 @@ def anchored(values: Values, folder: Path) -> Values:
     change(values, "lists", path)
     change(values, "models", model)
     change(values.get("catalogue"), "pages", path)
+    change(values.get("publish"), "models", model)
+    change(values.get("publish"), "to", lambda name: name and path(name), many=False)
     if isinstance(source := values.get("source"), dict):
         change(source, "edits", path)
         change(source.get("dump"), "folder", path, many=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from data_lake.files import digest
 from data_lake.lake import Lake
-from tasks.fit import FittedModel
+from tasks.fit import FittedModel, saved_folder
 from tasks.split import StoredSnapshot
 from tasks.support.code_versions import code_of, code_of_model, settings_of_model
 from tasks.support.outputs import StageOutput
@@ -51,7 +51,7 @@ def rank(
     settings, code = settings_of_model(model), code_of_model(model.kind())
 
     def make(folder: Path) -> RankFacts:
-        split, saved = snapshot.open(request.on), fitted.folder_for(model) if fitted else None
+        split, saved = snapshot.open(request.on), saved_folder(fitted, model) if fitted else None
         rows = shard_of(split, request.shard, request.shards)
         made = fit_and_rank(model, request.variants, split, request.k, rows, saved)
         for variant, predictions in made.items():

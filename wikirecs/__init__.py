@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from wikirecs.data.as_of import AsOfView as AsOfView
     from wikirecs.data.batch import Batch as Batch
     from wikirecs.data.visits import Visits as Visits
+    from wikirecs.prediction.folder import load as load
+    from wikirecs.prediction.published import PublishedModel as PublishedModel
     from wikirecs.recommenders.base import ArrayRecommender as ArrayRecommender
     from wikirecs.recommenders.base import Recommender as Recommender
     from wikirecs.settings import Settings as Settings
@@ -22,6 +24,8 @@ _HOMES = {
     "Batch": "data.batch",
     "Evaluation": "api",
     "evaluate": "api",
+    "load": "prediction.folder",
+    "PublishedModel": "prediction.published",
     "Recommender": "recommenders.base",
     "Settings": "settings",
     "Visits": "data.visits",

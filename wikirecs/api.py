@@ -1,10 +1,13 @@
 """The whole evaluation in one call, with no lake and no Prefect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from shutil import rmtree
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import TYPE_CHECKING, Any
+from weakref import finalize
 
 import pyarrow as pa
 from pydantic import Field
@@ -22,9 +25,13 @@ from wikirecs.data.urls import article_url
 from wikirecs.data.visit_files import read_visits
 from wikirecs.evaluation import exports
 from wikirecs.evaluation.fit_and_rank import fit_and_rank_all
+from wikirecs.evaluation.models import ModelSet
 from wikirecs.evaluation.settings import EvaluationSettings
 from wikirecs.io.parquet import read_table
 from wikirecs.io.tables import Table
+from wikirecs.prediction.log import PublishedLog
+from wikirecs.prediction.published import PublishedModel
+from wikirecs.prediction.settings import best_of
 from wikirecs.recommenders.base import Recommender
 from wikirecs.report.context import ReportContext
 from wikirecs.report.page import render
@@ -49,6 +56,14 @@ class _Settings(EvaluationSettings):
     source: SourceSettings = Field(default_factory=SourceSettings)
 
 
+class _Folder:
+    """A temporary folder that lasts as long as this object."""
+
+    def __init__(self) -> None:
+        self.path = Path(mkdtemp(prefix="wikirecs-"))
+        finalize(self, rmtree, self.path, ignore_errors=True)
+
+
 @dataclass(frozen=True, repr=False)
 class Evaluation:
     """The result of `evaluate`. Printing it gives the verdict."""
@@ -59,6 +74,10 @@ class Evaluation:
     settings: EvaluationSettings
     # The accounts that cleaning removed, with the reason for each.
     removed: pa.Table
+    models: ModelSet
+    # Holds the imported edits, for the editors whom cleaning dropped.
+    _edits: _Folder
+    _fitted: dict[str, Recommender] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return "\n".join(wording.verdict(self.results)) or self.scores.to_string()
@@ -75,6 +94,32 @@ class Evaluation:
         if name in ("queries", "lists"):
             return pa.concat_tables(getattr(exports, name)(self.folds)).to_pandas()
         return pa.Table.from_pylist(getattr(self.results, name)).to_pandas()
+
+    def recommend(
+        self, editors: Any = None, k: int = 20, *, models: str | Sequence[str] = (), **request: Any
+    ) -> "pd.DataFrame":
+        """Lists from the best model, or from `models`, which are first fitted on all the data.
+
+        The other arguments are those of `PublishedModel.recommend`.
+        """
+        contenders = self.models.contenders
+        names = [models] if isinstance(models, str) else [*models]
+        chosen = self.models.only(
+            names or [best_of(self.results, contenders) or next(iter(contenders))]
+        )
+        for name in chosen.models.keys() - self._fitted.keys():
+            self._fitted[name] = chosen.models[name].fitted(self._published.fit)
+        return PublishedModel(self._published, chosen, self._fitted).recommend(
+            editors, k, **request
+        )
+
+    @cached_property
+    def _published(self) -> PublishedLog:
+        return PublishedLog.of(
+            self.folds[-1].split.snapshot,
+            EditLog((self._edits.path / edits.FILE,), self.log.wiki),
+            self.log,
+        )
 
     def write_report(self, path: Path | str) -> None:
         """Write the same HTML report that a run writes."""
@@ -96,11 +141,12 @@ def evaluate(
     Settings are those of the TOML file, such as `split={"protocol": "last"}` or `test=True`.
     """
     chosen = validated(_Settings, settings)
-    splits, summary, removed = _prepare(log, pages, chosen)
+    kept = _Folder()
+    splits, summary, removed = _prepare(log, pages, chosen, kept.path / edits.FILE)
     model_set = chosen.model_set(splits[0].snapshot.rules.ordered, list(models))
     folds = [Fold(split, fit_and_rank_all(model_set, split, chosen.score.k)) for split in splits]
     results = score(folds, chosen.score, model_set.contenders)
-    return Evaluation(results, folds, summary, chosen, removed)
+    return Evaluation(results, folds, summary, chosen, removed, model_set, kept)
 
 
 def prepare(log: "pd.DataFrame | pa.Table | Path | str", **settings: Any) -> list[Split]:
@@ -108,10 +154,12 @@ def prepare(log: "pd.DataFrame | pa.Table | Path | str", **settings: Any) -> lis
     return _prepare(log, None, validated(_Settings, settings))[0]
 
 
-def _prepare(log: Any, pages: Any, settings: _Settings) -> tuple[list[Split], LogSummary, pa.Table]:
+def _prepare(
+    log: Any, pages: Any, settings: _Settings, file: Path | None = None
+) -> tuple[list[Split], LogSummary, pa.Table]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        file, own = folder / edits.FILE, folder / versions.FILE
+        file, own = file or folder / edits.FILE, folder / versions.FILE
         if isinstance(log, str | Path):
             source = import_file(
                 Path(log), file, settings.source, versions=own if settings.catalogue.use else None

@@ -24,14 +24,15 @@ from wikirecs.catalogue.build import BuiltCatalogue, build
 from wikirecs.catalogue.join import join
 from wikirecs.catalogue.page_files import VersionsFile
 from wikirecs.data.edits import SCHEMA
-from wikirecs.data.summary import SourceSummary
+from wikirecs.data.summary import LogSummary, SourceSummary
 from wikirecs.data.visits import Catalogue, Visits
 from wikirecs.errors import CannotSave
 from wikirecs.evaluation.audit import audit_model
 from wikirecs.evaluation.fit_and_rank import rank, rank_batch
 from wikirecs.evaluation.models import Model, Variant
 from wikirecs.own_models.isolation import call
-from wikirecs.prediction.recommend import EditorQuery
+from wikirecs.prediction.histories import live_history
+from wikirecs.prediction.log import PublishedLog
 from wikirecs.recommenders.base import Recommender
 from wikirecs.runtime.clock import HOUR
 from wikirecs.sources.version_writer import Revision, VersionWriter
@@ -89,14 +90,14 @@ def copes_with_almost_no_data(model: Recommender) -> None:
 
 def answers_an_editor_from_outside_the_log(model: Recommender) -> None:
     """A history may be empty, and may hold pages that the log lacks."""
-    everyone, fitted = _split().snapshot.visits, _fitted(model)
-    now = int(everyone.time.max()) + HOUR
+    log, fitted = PublishedLog.of(_split().snapshot, None, LogSummary()), _fitted(model)
+    now = log.facts.end + HOUR
     for titles in ([], ["Unheard of"], ["River 3", "Unheard of", "Castle 1", "River 6"]):
         rows = [{"page": title, "timestamp": now + at} for at, title in enumerate(titles)]
-        query = EditorQuery.live(
-            everyone, "Newcomer", pa.Table.from_pylist(rows, SCHEMA), now, False
+        own = live_history(log, "Newcomer", pa.Table.from_pylist(rows, SCHEMA), now, False, None)
+        rank_batch(
+            fitted, log.batch(np.array([own.editor], np.int32), K, own.moment, own.visits), _BOTH
         )
-        rank_batch(fitted, query.batch(K), _BOTH)
 
 
 def leaves_the_shared_data_unchanged(model: Recommender) -> None:

@@ -24,8 +24,8 @@ _COMMANDS = {
     },
     "Use a run": {
         "compare": "Compare models on the same queries, across runs, or with A/B tests.",
-        "export": "Write a table of a run.",
-        "recommend": "A list for one editor, with links and reasons.",
+        "export": "Write a table of a run, or a model to load.",
+        "recommend": "Lists for one editor or for all, with scores and reasons.",
         "survey": "Write a blind side-by-side page for an editor to rate, or tally the answers.",
     },
 }

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from data_lake import runs
-from flows.cli.destination import check_destination
-from flows.cli.options import RUN, RunOptions
+from flows.cli.options import RUN, Overwrite, RunOptions, Text
 from flows.cli.terminal import say, say_json
+from flows.runtime.destination import Destination, write_rows
 from flows.runtime.result import RunResult
 from tasks.split import StoredSnapshot
 from tasks.support.source import SOURCE_STAGES, Source
@@ -20,47 +20,61 @@ from wikirecs.data.visit_files import read_visits
 from wikirecs.errors import InputError
 from wikirecs.evaluation import exports
 from wikirecs.evaluation.outside_lists import one_per_editor, require_one_fold
-from wikirecs.io.parquet import read_table, write_stream
-from wikirecs.io.spreadsheet import write_csv
+from wikirecs.io.parquet import read_table
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.splits.snapshot import Snapshot, SplitName
 
 Table = Literal[
-    "edits", "removed", "visits", "queries", "lists", "scores", "train", "questions", "histories"
+    "edits",
+    "removed",
+    "visits",
+    "queries",
+    "lists",
+    "scores",
+    "train",
+    "questions",
+    "histories",
+    "model",
 ]
 
 
-def command(what: Table, /, *, to: Path, options: RunOptions = RUN) -> None:
+def command(
+    what: Table,
+    /,
+    *,
+    to: Path,
+    models: Text = "",
+    force: Overwrite = False,
+    options: RunOptions = RUN,
+) -> None:
     """
     Parameters
     ----------
     what
         removed gives the accounts that cleaning removed, with the reason.
         train, questions and histories hold no answer: they are for making lists elsewhere.
+        model is a folder for wikirecs.load, fitted on all the data.
     to
-        A .csv or .parquet file.
+        A .csv or .parquet file, or a model's folder.
+    models
+        For model: which, with commas between. By default the run's best.
     """
-    kind = to.suffix.lower()
-    if kind not in (".csv", ".parquet"):
+    if what == "model":
+        from flows.cli.export_model import export_model
+
+        export_model(to, models, options)
+        return
+    if models:
+        raise InputError("--models goes with `export model`. A table has all of the run's models.")
+    if to.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"Give --to a .csv or .parquet file, not {to}.")
     result = RunResult.find(options.lake_path, options.run)
     record = result.record
-    check_destination(to, result.lake.root, record.settings)
-    # Written aside, so that a failure leaves no half of a file, and spares an earlier one.
-    draft = to.with_name(f".{to.name}.part")
-    try:
+    with Destination.of(to, "export", result.lake.root, record.settings, force).writing() as draft:
         first = next(chunks := _table(what, result), None)
         if first is None:
             raise InputError(f"Run {record.id} has no {what}.")
-        rest = chain([first], chunks)
-        rows = (
-            write_csv(draft, rest)
-            if kind == ".csv"
-            else write_stream(draft, first.schema, rest, portable=True)
-        )
-        draft.replace(to)
-    finally:
-        draft.unlink(missing_ok=True)
+        rows = write_rows(draft, chain([first], chunks), to.suffix)
     if options.json:
         say_json({"run": record.id, "file": str(to), "rows": rows})
     else:

@@ -11,6 +11,7 @@ from flows.runtime.location import lake_path
 Many = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 Text = Annotated[str, Parameter(show_default=False)]
+Overwrite = Annotated[Switch, Parameter(help="Replace --to even if this command did not write it.")]
 Config = Annotated[
     Text,
     Parameter(help="A TOML file, or a preset: quick, study, sequential, movielens, tgbl-wiki."),

@@ -1,36 +1,50 @@
 """`wikirecs recommend`"""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
+from pathlib import Path
+from typing import Annotated
 
-from flows.cli.editor_lists import RunModels
-from flows.cli.options import RUN, RunOptions, Text
+import pyarrow as pa
+from cyclopts import Parameter
+
+from flows.cli.options import RUN, Overwrite, RunOptions, Switch, Text
+from flows.cli.run_models import EditorLists, RunModels
 from flows.cli.terminal import printable, say, say_json
+from flows.runtime.destination import Destination, write_rows
 from flows.runtime.result import RunResult
 from wikirecs.errors import InputError
-from wikirecs.prediction.recommend import Recommendation
+from wikirecs.prediction import wikitext
+from wikirecs.prediction.settings import MAX_K
 from wikirecs.runtime.clock import to_iso, to_minute
+from wikirecs.scoring.results import Row
 from wikirecs.scoring.wording import count
 
 
 def command(
-    editor: str,
+    editor: Text = "",
     /,
     *,
+    everyone: Annotated[Switch, Parameter(name="--all")] = False,
+    to: Path | None = None,
     models: Text = "",
     k: int = 20,
     wiki: Text = "",
     contact: Text = "",
+    force: Overwrite = False,
     options: RunOptions = RUN,
 ) -> None:
     """
     Parameters
     ----------
     editor
-        Their name.
+        Their name or id.
+    everyone
+        A list for every editor who is not a bot or anonymous. It needs --to.
+    to
+        A .csv or .parquet file or, for a wiki, a .wiki file of wikitext.
     models
-        Models to show side by side, with commas between. By default the ranker.
+        Models to show side by side, with commas between. By default the run's best.
     k
         The length of the list.
     wiki
@@ -38,50 +52,89 @@ def command(
     contact
         Your email address, which the wiki asks for.
     """
-    if k < 1:
-        raise InputError("--k must be at least 1.")
+    if not 1 <= k <= MAX_K:
+        raise InputError(f"--k must be at least 1, and at most {MAX_K:,}.")
+    if bool(editor) == everyone or (everyone and (wiki or not to)):
+        raise InputError("Name one editor, or give --all with --to FILE and without --wiki.")
+    if to and to.suffix.lower() not in (".csv", ".parquet", ".wiki"):
+        raise InputError(f"Give --to a .csv, .parquet or .wiki file, not {to}.")
     run = RunResult.find(options.lake_path, options.run)
+    file = to and Destination.of(to, "recommend", run.lake.root, run.record.settings, force)
     crawl = {name: value for name, value in {"wiki": wiki, "contact": contact}.items() if value}
-    chosen = RunModels.of(run, models, crawl)
-    if not models:
-        first = next(iter(chosen.models.contenders))
-        chosen = chosen.with_models("ranker" if chosen.snapshot.facts.ordered else first)
-    query, url = chosen.query(editor, live=bool(wiki))
-    lists = chosen.lists(query, k, url)
-    if options.json:
-        rows = [
-            {"model": model, "rank": rank} | asdict(item)
-            for model, listed in lists.items()
-            for rank, item in enumerate(listed, 1)
-        ]
-        say_json(
-            {"run": run.record.id, "editor": editor, "as_of": to_iso(query.moment), "lists": rows}
+    chosen, as_wikitext = (
+        RunModels.of(run, models, crawl),
+        bool(to and to.suffix.lower() == ".wiki"),
+    )
+    if as_wikitext and not chosen.snapshot.facts.log.wiki:
+        raise InputError("The log is not a wiki's. Give --to a .csv or .parquet file.")
+    lists = chosen.lists(editor, k, bool(wiki), as_wikitext) if editor else None
+    model, facts = chosen.published, chosen.published.log.facts
+    answer = {
+        "run": run.record.id,
+        "models": [*model.models.contenders],
+        "fitted_until": facts.until,
+    }
+    if to and file:
+        tables = (
+            iter([lists.table.drop_columns("url")]) if lists else model.tables(k, needs=as_wikitext)
         )
-        return
-    simulated = ", on simulated edits" if chosen.snapshot.facts.log.simulated else ""
-    when = f", as of {to_minute(query.moment)} UTC" * query.everyone.has_times
-    say(f"For {editor}, from {count(len(query.own), 'visit')}{when}{simulated}\n")
-    (_side_by_side if len(lists) > 1 else _alone)(lists)
+        with file.writing() as draft:
+            rows = (
+                _write_wikitext(draft, tables, f"Listed by {model}.")
+                if as_wikitext
+                else write_rows(draft, tables, to.suffix)
+            )
+        editors = 1 if lists else facts.editors
+        if options.json:
+            say_json(answer | {"file": str(to), "rows": rows, "editors": editors})
+        else:
+            say(f"Wrote {rows:,} rows for {count(editors, 'editor')} to {to}.\nListed by {model}.")
+    elif lists and options.json:
+        listed = lists.table.drop_columns(["editor", "editor_id"]).to_pylist()
+        say_json(answer | {"editor": editor, "as_of": to_iso(lists.moment), "lists": listed})
+    elif lists:
+        _show(editor, lists, facts.has_times)
+        say(f"\nListed by {model}.")
 
 
-def _alone(lists: Mapping[str, Sequence[Recommendation]]) -> None:
-    ((model, listed),) = lists.items()
-    for rank, item in enumerate(listed, 1):
-        say(f"{rank:>3}. {item.page}: {item.reason}" + (item.url and f"\n     {item.url}"))
-    say(f"\nListed by {model}." if listed else f"{model} has nothing to suggest.")
+def _write_wikitext(path: Path, tables: Iterator[pa.Table], footer: str) -> int:
+    rows = 0
+    with path.open("w", encoding="utf-8") as file:
+        for line in wikitext.lines(tables, footer):
+            rows += line.startswith("#")
+            file.write(line)
+    return rows
 
 
-def _side_by_side(lists: Mapping[str, Sequence[Recommendation]]) -> None:
+def _show(editor: str, lists: EditorLists, has_times: bool) -> None:
+    when = f", as of {to_minute(lists.moment)} UTC" * has_times
+    say(f"For {editor}, from {count(lists.visits, 'visit')}{when}\n")
+    by_model: dict[str, list[Row]] = {}
+    for row in lists.table.to_pylist():
+        by_model.setdefault(row["model"], []).append(row)
+    if len(by_model) > 1:
+        _side_by_side(by_model)
+    else:
+        for row in lists.table.to_pylist():
+            say(
+                f"{row['rank']:>3}. {row['page']}: {row['reason']}"
+                + (row["url"] and f"\n     {row['url']}")
+            )
+    for model in (name for name, rows in by_model.items() if rows[0]["fallback"]):
+        say(f"\n{model} has nothing for this history, so these are pages that are popular lately.")
+
+
+def _side_by_side(lists: Mapping[str, Sequence[Row]]) -> None:
     from rich.console import Console
     from rich.style import Style
     from rich.table import Table
     from rich.text import Text
 
-    def cell(item: Recommendation | None) -> Text:
+    def cell(item: Row | None) -> Text:
         if not item:
             return Text()
-        title = printable(item.page), Style(bold=True, link=item.url or None)
-        return Text.assemble(title, "\n", (printable(item.reason), "dim"))
+        title = printable(item["page"]), Style(bold=True, link=item["url"] or None)
+        return Text.assemble(title, "\n", (printable(item["reason"]), "dim"))
 
     table = Table("", show_lines=True)
     for model in lists:

@@ -9,10 +9,10 @@ from cyclopts import Parameter
 
 from data_lake.lake import Lake
 from data_lake.outputs import Recipe
-from flows.cli.destination import check_destination
-from flows.cli.editor_lists import RunModels
-from flows.cli.options import RUN, RunOptions, Text
+from flows.cli.options import RUN, Overwrite, RunOptions, Text
+from flows.cli.run_models import RunModels
 from flows.cli.terminal import columns, say, say_json
+from flows.runtime.destination import Destination
 from flows.runtime.result import RunResult
 from wikirecs.errors import InputError
 from wikirecs.report.templating import fill
@@ -28,6 +28,7 @@ def command(
     to: Path | None = None,
     models: Text = "",
     tally: Annotated[list[Path] | None, Parameter(consume_multiple=True, negative=())] = None,
+    force: Overwrite = False,
     options: RunOptions = RUN,
 ) -> None:
     """
@@ -45,28 +46,36 @@ def command(
     if tally:
         _tally(tally, options)
     else:
-        _write(editor, models, to or Path("survey.html"), options)
+        _write(editor, models, to or Path("survey.html"), force, options)
 
 
-def _write(editor: str, models: str, to: Path, options: RunOptions) -> None:
+def _write(editor: str, models: str, to: Path, force: bool, options: RunOptions) -> None:
     if not editor:
         raise InputError("Name the editor to write a survey for, or give --tally with answers.")
     run = RunResult.find(options.lake_path, options.run)
-    lake, chosen = run.lake, RunModels.of(run, models)
-    check_destination(to, lake.root, chosen.settings.changes())
+    lake, chosen = run.lake, RunModels.of(run, models, every=True)
+    file = Destination.of(to, "survey", lake.root, chosen.settings.changes(), force)
     key = survey.blind(list(chosen.models.contenders))
-    query, url = chosen.query(editor)
-    lists = chosen.lists(query, LENGTH, url)
+    rows, facts = chosen.lists(editor, LENGTH).table.to_pylist(), chosen.published.log.facts
     # Which letter is which model stays in the lake, so the page can't give it away.
     name = f"s{token_hex(6)}"
     recipe = Recipe("survey", {"survey": name, "editor": editor, "key": key}, label=editor)
-    shown = {letter: [(a.page, a.url) for a in lists[model]] for letter, model in key.items()}
+    shown = {
+        letter: [(r["page"], r["url"]) for r in rows if r["model"] == model and not r["fallback"]]
+        for letter, model in key.items()
+    }
     lake.build(recipe, lambda _folder: None)
-    to.write_text(fill("survey.html", survey=name, editor=editor, lists=shown), encoding="utf-8")
+    with file.writing() as draft:
+        draft.write_text(
+            fill("survey.html", survey=name, editor=editor, lists=shown), encoding="utf-8"
+        )
     if options.json:
-        say_json({"survey": name, "file": str(to)})
+        say_json({"survey": name, "file": str(to), "fitted_until": facts.until})
     else:
-        say(f"Wrote {to}. When answers come back: wikirecs survey --tally FILE...")
+        say(
+            f"Wrote {to}, with models {facts.description}.\n"
+            "When answers come back: wikirecs survey --tally FILE..."
+        )
 
 
 def _tally(files: Sequence[Path], options: RunOptions) -> None:

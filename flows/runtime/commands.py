@@ -10,6 +10,7 @@ STAGE_SUMMARIES = {
     "fit": "Fit the models and make their lists.",
     "score": "Score the lists, and any given with --lists.",
     "report": "Write the report.",
+    "publish": "Fit the best model, or --models, on all the data.",
 }
 STAGES = tuple(STAGE_SUMMARIES)
 
@@ -42,4 +43,5 @@ COMMANDS = {
     "fit": Command("fit", forces=("fit", "rank")),
     "score": Command("score", forces=("score",)),
     "report": Command("report", forces=("report",)),
+    "publish": Command("publish", not_inherited=("lists", "audit"), forces=("publish",)),
 }

@@ -41,6 +41,8 @@ class Plan(ResolvedSettings):
             return not (record.error or self.is_replay)
         if self.command == "demo":
             return bool(latest.settings.get("simulate"))
+        if self.command == "publish":  # It must not hide the scores that it goes by.
+            return self.base is None
         works_on_older_run = self.base not in (None, latest)
         if self.command == "tune" or (
             works_on_older_run and not COMMANDS[self.command].rereads_source
@@ -49,7 +51,7 @@ class Plan(ResolvedSettings):
         # Repeating one stage of the latest run must not hide that run's later stages.
         same = (record.settings | {"name": ""}) == (latest.settings | {"name": ""})
         nothing_new = same and {*record.outputs()} <= {*latest.outputs()}
-        return not (self.command in STAGES[:-1] and nothing_new)
+        return not (self.command in STAGES[: STAGES.index("report")] and nothing_new)
 
 
 def plan_for(

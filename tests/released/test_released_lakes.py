@@ -37,7 +37,10 @@ def test_it_opens_and_verifies(cli, runs):
 @pytest.mark.parametrize("what", example.EXPORTS)
 def test_its_exports_are_the_same(cli, runs, what):
     cli("export", what, "--run", runs["files"]["run"], "--to", "again.csv")
-    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv(f"exports/{what}.csv"))
+    again = pd.read_csv("again.csv")
+    if what == "lists":  # Its lists were stored without scores.
+        assert again.pop("score").isna().all()
+    pd.testing.assert_frame_equal(again, pd.read_csv(f"exports/{what}.csv"))
 
 
 def test_its_snapshot_gives_the_same_scores(cli, runs):

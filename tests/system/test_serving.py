@@ -101,7 +101,7 @@ def serving(folder, *options):
     with started(command, log, PREFECT_HOME=str(folder / "home")) as process:
         eventually(lambda: "nightly" in log.read_text() or process.poll())
         served = Served(folder, port, process)
-        eventually(lambda: len(served.client.read_deployments()) == 10)
+        eventually(lambda: len(served.client.read_deployments()) == 11)
         yield served
     eventually(lambda: not is_listening(port), 30)
 

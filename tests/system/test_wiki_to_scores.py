@@ -1,12 +1,17 @@
 """The command line against a real MediaWiki."""
 
+import re
 from datetime import timedelta
+from html import unescape
 
 import pandas as pd
+import pyarrow as pa
 import pytest
+import requests
 
 from tests.commands import computed, score, sets
 from tests.wiki.fixtures import wiki  # noqa: F401
+from wikirecs.prediction import wikitext
 from wikirecs.runtime.clock import DAY, to_time
 
 pytestmark = pytest.mark.system
@@ -77,3 +82,39 @@ def test_a_dump_as_the_first_load_of_a_nightly_run(cli, wiki, tmp_path):  # noqa
         for lake in ("lake", "fresh")
     ]
     assert fetched[0] < fetched[1] / 3
+
+
+def test_mediawiki_shows_titles_and_names_as_text(wiki):  # noqa: F811
+    titles = [
+        "Salt mine",
+        "Category:A",
+        "File:A.png",
+        "de:Salz",
+        "It''s",
+        "a]] {{B}} [[c",
+        "<b>x</b>",
+    ]
+    titles += [
+        "~~~~",
+        "ISBN 0123456789",
+        "A &amp; B",
+        "__TOC__",
+        "</nowiki>[[x]]",
+        "/Sub",
+        "a\n== b ==",
+    ]
+    rows = [
+        {"editor": "{{A}} =", "editor_id": None, "model": "m", "page": t, "reason": t, "needs": ""}
+        for t in titles
+    ]
+    text = "".join(wikitext.lines([pa.Table.from_pylist(rows)], "The end"))
+    asked = {"action": "parse", "text": text, "pst": 1, "title": "Talk:X", "format": "json"}
+    with requests.Session() as session:
+        session.trust_env = False
+        page = session.post(wiki.url, asked | {"formatversion": 2}).json()["parse"]
+    items = [
+        unescape(re.sub("<.*?>", "", item)) for item in re.findall("<li>(.*?)</li>", page["text"])
+    ]
+    assert items == [f"{title} – {title}." for title in (" ".join(t.split()) for t in titles)]
+    assert page["categories"] == page["templates"] == page["images"] == page["langlinks"] == []
+    assert len(page["sections"]) == 1

@@ -93,7 +93,9 @@ def test_every_module_that_runs_in_a_stage_is_in_its_version(cli, log, monkeypat
     Path("m.py").write_text(WRAPPER)
     cli("audit", *sets(simulate="true", simulator__edits=5000), "--models", "links,text,categories")
     cli("split", "--edits", export(Path("x.xml"), random_history(0)), "--pages", "x.xml")
+    cli("publish", "--models", "links")
     cli("nightly", "--edits", log, "--models", "m.py:Mine,interleaved,bm25", *sets(audit="true"))
+    cli("publish", "--models", "m.py:Mine,bm25")
     cli("tune", "--models", "bm25", *sets(tune__trials=1))
     cli("export", "histories", "--to", "histories.csv")
     pd.read_csv("histories.csv")[:1].assign(rank=1).to_csv("lists.csv")
@@ -114,7 +116,7 @@ def test_every_module_that_runs_in_a_stage_is_in_its_version(cli, log, monkeypat
         *FEW_TREES,
     )
     stages = "simulate import catalogue clean split fit rank lists score watch audit trial report"
-    assert gaps == {stage: set() for stage in stages.split()}
+    assert gaps == {stage: set() for stage in [*stages.split(), "publish"]}
 
 
 FEW_TREES = sets(model__ranker__trees=2)

@@ -43,7 +43,7 @@ def join(visits: Visits, log: SourceSummary, catalogue: BuiltCatalogue) -> Visit
     complete = bool(catalogue.summary.complete and covered >= COMPLETE)
     summary = catalogue.summary.model_copy(update={"complete": complete, "covered": covered})
     content = PageContent.of(
-        catalogue.content, summary, numbers[page_of], _editors(known, catalogue)
+        catalogue.content, summary, numbers[page_of], editors_of(catalogue.content.authors, known)
     )
     return _with(replace(visits, page=numbers[visits.page]), pages.take(order), content)
 
@@ -177,9 +177,8 @@ def _with(visits: Visits, pages: pa.Table, content: PageContent) -> Visits:
     return replace(visits, catalogue=catalogue, content=content)
 
 
-def _editors(known: Catalogue, catalogue: BuiltCatalogue) -> Array:
+def editors_of(authors: Array, known: Catalogue) -> Array:
     """Each author's editor number or -1, and a last -1."""
-    authors = catalogue.content.authors
     editors = np.full(len(authors) + 1, -1, np.int32)
     for column in ("name", "id"):
         keys = hashes_of(known.editors[column])

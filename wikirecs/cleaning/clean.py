@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from wikirecs.cleaning import order
-from wikirecs.cleaning.accounts import FEW_VISITS, MANY_VISITS, REMOVED
+from wikirecs.cleaning.accounts import FEW_VISITS, MANY_VISITS, PERSON, REMOVED
 from wikirecs.cleaning.filtering import FilteredLog, read_partition
 from wikirecs.cleaning.labels import relabelled
 from wikirecs.cleaning.settings import CleanSettings
@@ -19,6 +19,7 @@ from wikirecs.data.edits import EditLog
 from wikirecs.data.summary import FunnelStep, LogSummary, Ties
 from wikirecs.errors import InputError
 from wikirecs.io.parquet import read_table, write_stream, write_table
+from wikirecs.runtime.clock import FOREVER
 from wikirecs.runtime.machine import threaded_map
 from wikirecs.runtime.ragged import Array
 
@@ -43,8 +44,19 @@ _EDITORS = pa.schema({"id": pa.string(), "name": pa.string()})
 _PAGES = _EDITORS.append(pa.field("first_name", pa.string()))
 
 
-def clean(log: EditLog, settings: CleanSettings, folder: Path, ties: Ties = "basket") -> LogSummary:
-    """Clean a log into visits and a catalogue in `folder`, and return the funnel and totals."""
+def clean(
+    log: EditLog,
+    settings: CleanSettings,
+    folder: Path,
+    ties: Ties = "basket",
+    everyone: bool = False,
+) -> LogSummary:
+    """Clean a log into visits and a catalogue in `folder`, and return the funnel and totals.
+
+    With `everyone`, every person's account stays, with any number of visits or with none.
+    """
+    if everyone:
+        settings = settings.model_copy(update={"min_visits": 1, "max_visits": FOREVER})
     gap = settings.burst_gap(log.wiki)
     with TemporaryDirectory(dir=folder) as scratch:
         filtered = FilteredLog(log, settings, Path(scratch))
@@ -66,6 +78,9 @@ def clean(log: EditLog, settings: CleanSettings, folder: Path, ties: Ties = "bas
 
         counts = sum(threaded_map(to_visits, filtered.partitions), filtered.counts)
         funnel = _funnel(edits, counts)
+        has_editor |= everyone & np.isin(
+            filtered.accounts.reason[: len(editors)], (PERSON, MANY_VISITS)
+        )
         editors, pages = editors[has_editor[editors]], pages[has_page[pages]]
         numbers = _inverse_index(editors, len(has_editor)), _inverse_index(pages, len(has_page))
         optional = ["basket"] * (counts["tied"] > 0) + [*_BURSTS] * (counts["burst"] > 0)

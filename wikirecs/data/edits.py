@@ -29,6 +29,8 @@ SCHEMA = pa.schema(
         "tags": pa.list_(pa.string()),
         "summary": pa.string(),
         "bot": pa.bool_(),
+        # Whether the page was deleted, or a redirect, when the source was written.
+        "page_gone": pa.bool_(),
         "rating": pa.float64(),
         "propensity": pa.float64(),
     }

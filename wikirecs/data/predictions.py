@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from wikirecs.io.parquet import read_table, write_table
-from wikirecs.runtime.ragged import Array, Ragged
+from wikirecs.runtime.ragged import Array, Ragged, Scored
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """A model's lists and predicted ratings for a split, with a row for each query."""
 
-    # int32: each query's pages, best first. None for a model that only predicts ratings.
+    # int32: each query's pages, best first, with any scores. None if it only predicts ratings.
     lists: Ragged | None
     # float64: each query's predicted rating of each of its targets.
     ratings: Ragged | None = None
@@ -37,6 +37,8 @@ class Predictions:
         columns = {"page": self.lists, "rating": self.ratings, **self.balances}
         if self.lists is not None and self.gapped_ranks is not None:
             columns["rank"] = self.lists.like(self.gapped_ranks)
+        if isinstance(self.lists, Scored):
+            columns["score"] = self.lists.like(self.lists.scores)
         arrays = {
             name: pa.LargeListArray.from_arrays(rows.offsets, rows.values)
             for name, rows in columns.items()
@@ -47,9 +49,13 @@ class Predictions:
     @staticmethod
     def load(shards: Sequence[Path]) -> "Predictions":
         """Read the files that `save` wrote, and concatenate their queries in order."""
-        table = pa.concat_tables(read_table(path) for path in shards)
+        table = pa.concat_tables(map(read_table, shards), promote_options="default")
         arrays = {name: table[name].combine_chunks() for name in table.column_names}
         rows = {name: Ragged(np.array(a.offsets), np.array(a.values)) for name, a in arrays.items()}
+        if (scores := rows.pop("score", None)) is not None and len(scores.values) == len(
+            rows["page"].values
+        ):
+            rows["page"] = rows["page"].scored(scores.values)
         ranks = rows.pop("rank").values if "rank" in rows else None
         note = (table.schema.metadata or {}).get(b"note", b"").decode()
         return Predictions(rows.pop("page", None), rows.pop("rating", None), ranks, rows, note)

@@ -29,9 +29,8 @@ class Timeline:
     """The indexes behind the views of one split. Each is built when a model first needs it."""
 
     visits: Visits
-    _first_visits_by_tag: WeakKeyDictionary[Ragged, Ragged] = field(
-        default_factory=WeakKeyDictionary
-    )
+    # The results of `first_visits_by_tag`.
+    by_tag: WeakKeyDictionary[Ragged, Ragged] = field(default_factory=WeakKeyDictionary)
 
     @cached_property
     def rows(self) -> Array:
@@ -93,11 +92,11 @@ class Timeline:
 
     def first_visits_by_tag(self, tags: Ragged) -> Ragged:
         """The `first_visits` of the pages with each tag, a row per tag, given each page's tags."""
-        if tags not in self._first_visits_by_tag:
+        if tags not in self.by_tag:
             pages, offsets = self.pages[self.first_visits], tags.offsets.astype(np.int32)
             index = grouped(self.first_visits, tags.values, offsets[pages], offsets[pages + 1])
-            self._first_visits_by_tag[tags] = index
-        return self._first_visits_by_tag[tags]
+            self.by_tag[tags] = index
+        return self.by_tag[tags]
 
 
 @kernel

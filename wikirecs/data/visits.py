@@ -177,8 +177,8 @@ class Visits:
     def __len__(self) -> int:
         return len(self.page)
 
-    def take(self, rows: Array) -> "Visits":
-        """The visits selected by a boolean mask, or by ascending row numbers."""
+    def take(self, rows: Array | slice) -> "Visits":
+        """The visits selected by a boolean mask, a slice, or ascending row numbers."""
         more = {name: column[rows] for name, column in self.optional.items()}
         return replace(
             self, editor=self.editor[rows], page=self.page[rows], time=self.time[rows], **more

@@ -1,6 +1,6 @@
 """Splitting titles and text into hashed words, in any script."""
 
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -20,17 +20,20 @@ MAX_CHARACTERS = 400
 _SEPARATOR, _LETTER, _IDEOGRAPH, _UNSPACED = range(4)
 _PRIME = 0x100000001B3  # FNV's
 
+# The results of `words_of`.
+WORDS: WeakKeyDictionary[Catalogue, Ragged] = WeakKeyDictionary()
 
-@lru_cache(maxsize=1)
+
 def words_of(catalogue: Catalogue) -> Ragged:
     """Row `p` is the distinct words of page `p`, which has none if it has no title.
 
     Words are numbered in the order of their hashes, so other titles never change which of two
     comes first.
     """
-    words = _numbered_words(catalogue.table("pages")["name"])
-    release_memory()
-    return words
+    if catalogue not in WORDS:
+        WORDS[catalogue] = _numbered_words(catalogue.table("pages")["name"])
+        release_memory()
+    return WORDS[catalogue]
 
 
 def _numbered_words(titles: pa.ChunkedArray) -> Ragged:

@@ -12,7 +12,7 @@ from wikirecs.cleaning.reading import Chunk, Reader, among
 from wikirecs.data.edits import EXTRA, EditLog
 from wikirecs.data.visits import Visits
 from wikirecs.io.parquet import ROW_GROUP, TIMESTAMP
-from wikirecs.runtime.ragged import Array, Ragged
+from wikirecs.runtime.ragged import Array, Ragged, scores_of
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.splits.split import Split
 
@@ -96,6 +96,7 @@ def lists(folds: Iterable[Fold]) -> Iterator[pa.Table]:
                     "model": pa.repeat(name, len(pages.values)),
                     "rank": fold.predictions[name].ranks.astype(np.int64),
                     "page": fold.split.snapshot.visits.catalogue.page_keys.take(pages.values),
+                    "score": pa.array(scores_of(pages), from_pandas=True),
                 }
             )
             yield table.filter(fold.weights[pages.owners] > 0)

@@ -1,7 +1,7 @@
 """Fitting a model, making its lists, and checking them.
 
-The `rank` task, tuning, the audit and `evaluate` all go through `fit_and_rank`. `recommend` has one
-query from outside the snapshot, so it joins that path at `rank_batch`.
+The `rank` task, tuning, the audit and `evaluate` all go through `fit_and_rank`. A published
+model's queries are from outside any snapshot, so it joins that path at `rank_batch`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -79,8 +79,6 @@ def rank(
     order = np.argsort(np.concatenate(asked))
     made = {variant: Ragged.stack(parts).take(order) for variant, parts in predictions.items()}
     for lists in made.values():
-        if (lists.values >= split.fit.catalogue.n_pages).any():
-            raise _fault(model, "a number that is no page", "List only pages from its inputs.")
         if not split.knowable(lists, rows).all():
             raise _fault(
                 model,
@@ -90,7 +88,9 @@ def rank(
     return made
 
 
-def rank_batch(model: Recommender, batch: Batch, variants: Sequence[Variant]) -> dict[str, Ragged]:
+def rank_batch(
+    model: Recommender, batch: Batch, variants: Sequence[Variant], balances: bool = True
+) -> dict[str, Ragged]:
     """One batch's lists, in one pass where the model can: by variant, and by balance if any."""
     batches = {"plain": batch, "filtered": batch.filtered()}
     if len(variants) == 2 and _makes_both_at_once(model):
@@ -98,7 +98,7 @@ def rank_batch(model: Recommender, batch: Batch, variants: Sequence[Variant]) ->
         predictions = dict(zip(batches, both, strict=True))
     else:
         predictions = {v: call(model, "recommend", batches[v], convert=Ragged.of) for v in variants}
-    if "plain" in variants and hasattr(model, "recommend_balances"):
+    if balances and "plain" in variants and hasattr(model, "recommend_balances"):
         predictions |= call(model, "recommend_balances", batch, convert=_by_balance)
     return {n: _checked(model, batches.get(n, batch), lists) for n, lists in predictions.items()}
 
@@ -133,6 +133,8 @@ def _checked(model: Recommender, batch: Batch, lists: Ragged) -> Ragged:
         raise _fault(model, f"{len(lists)} lists for {len(batch)} queries", "Give one per query.")
     if (lists.values < 0).any():
         raise _fault(model, "a negative page number", "Leave a short list short, without padding.")
+    if (lists.values >= batch.catalogue.n_pages).any():
+        raise _fault(model, "a number that is no page", "List only pages from its inputs.")
     if lists.lengths.max(initial=0) > batch.k:
         raise _fault(model, f"more than k = {batch.k} pages", tidy)
     if lists.repeats().any():

@@ -143,6 +143,17 @@ class ModelSet:
         self.models[label].create()  # Bad settings should fail now, not after hours of crawling.
         return (Member(label, variant),)
 
+    def only(self, names: Sequence[str]) -> "ModelSet":
+        """These contenders, and the models that they need."""
+        if unknown := [name for name in names if name not in self.contenders]:
+            raise InputError(
+                f"{unknown[0]!r} was not scored. {suggest(unknown[0], self.contenders)}"
+            )
+        contenders = {name: self.contenders[name] for name in names}
+        return ModelSet(
+            {m.model: self.models[m.model] for own in contenders.values() for m in own}, contenders
+        )
+
     def variants(self, model: str) -> list[Variant]:
         """The variants of a model that the contenders need."""
         members = [member for members in self.contenders.values() for member in members]

@@ -101,6 +101,7 @@ def read_lists(path: Path, split: Split, k: int) -> OutsideLists:
                 else _numbers(table, "score", path)
             )
             lists, ranks = _lists(split, query[rows], page[rows], scores[rows], k, faults)
+            lists = lists.like(lists.values) if "rank" in names else lists  # Ranks are no scores.
             faults["missing lists"] = int(
                 (asked & (np.bincount(query[rows], minlength=len(asked)) == 0)).sum()
             )
@@ -158,7 +159,7 @@ def _lists(
     nothing = split.snapshot.visits.catalogue.n_pages
     page = np.where(page < 0, nothing, page).astype(np.int32)
     order = np.lexsort((page, -scores, query))
-    lists = Ragged.from_owners(query[order], page[order], len(split.queries))
+    lists = Ragged.from_owners(query[order], page[order], len(split.queries)).scored(scores[order])
     excluded = split.batch(np.arange(len(lists)), k).excluded.holds(lists)
     lists = lists.keep(~excluded).head(k)
     named = lists.values != nothing

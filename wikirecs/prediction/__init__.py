@@ -1,1 +1,1 @@
-"""Recommending for one editor from a fitted model, with reasons."""
+"""Using a model: fitting it on all the data, its lists with reasons, and its exported folder."""

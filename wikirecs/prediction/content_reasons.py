@@ -17,27 +17,22 @@ _WORDS, _COMMON = 3, 0.02
 
 
 class ContentReasons:
-    """Reasons for each query's `pages`, true as of its moment. `edited` is the verb for a visit.
+    """Reasons for each query's pages, true as of its moment. `edited` is the verb for a visit.
 
     Each method gives a text for each of `pages.values`, which is empty where it finds no reason.
     """
 
-    def __init__(
-        self, batch: Batch, view: CatalogueView, pages: Ragged, names: Catalogue, edited: str
-    ) -> None:
-        self._view, self._editors, self._pages = view, batch.editors, pages
+    def __init__(self, batch: Batch, view: CatalogueView, names: Catalogue, edited: str) -> None:
+        self._batch, self._view, self._editors = batch, view, batch.editors
         self._history, self._which = batch.seen.pages.head(_PAGES), f"which you {edited}"
         self._titles = names.page_labels(self._history.values).to_pylist()
-        # A visit shows that a page exists, even if the catalogue is older.
-        is_unwritten = (view.state(pages).revisions == 0) & (batch.view.count(pages) == 0)
-        self._is_red = is_unwritten & view.has_every_page
 
-    def by_links(self) -> list[str]:
+    def by_links(self, pages: Ragged) -> list[str]:
         """The editor's own link to it, or else any link from or to the history's latest page."""
-        out, back = self._view.links_from(self._history), self._view.links_from(self._pages)
+        out, back = self._view.links_from(self._history), self._view.links_from(pages)
         is_own = out.editors == self._editors[out.pages.owners]
-        own = np.append(out.sources[is_own], -1)[out.pages.keep(is_own).find(self._pages)]
-        linking = np.append(out.sources, -1)[out.pages.find(self._pages)]
+        own = np.append(out.sources[is_own], -1)[out.pages.keep(is_own).find(pages)]
+        linking = np.append(out.sources, -1)[out.pages.find(pages)]
         linked, found = np.full(len(own), len(self._titles)), self._history.find(back.pages)
         np.minimum.at(linked, back.sources[found >= 0], found[found >= 0])
 
@@ -53,13 +48,13 @@ class ContentReasons:
                 return f"it links to {self._titles[linked]}, {self._which}"
             return ""
 
-        return list(map(reason, own, linking, linked, self._is_red))
+        return list(map(reason, own, linking, linked, is_red_link(self._batch, pages)))
 
-    def by_topic(self) -> list[str]:
+    def by_topic(self, pages: Ragged) -> list[str]:
         """The smallest category that it shares with the history, or else a similar opening."""
         categories, words = self._view.categories, self._view.words
-        reasons = [""] * len(self._pages.values)
-        own = words.of(self._pages)
+        reasons = [""] * len(pages.values)
+        own = words.of(pages)
         limits = np.maximum(_COMMON * self._view.text_statistics()[0], 5)[own.found.owners]
         is_rare = words.count(own.found) <= limits
         rare = Matches(own.found.keep(is_rare), own.sources[is_rare])
@@ -67,7 +62,7 @@ class ContentReasons:
             ((source, count),) = Counter(source for _, source in shared).most_common(1)
             if count >= _WORDS:
                 reasons[page] = f"its text is like that of {self._titles[source]}, {self._which}"
-        own = categories.of(self._pages)
+        own = categories.of(pages)
         sizes = categories.count(own.found)
         for page, shared in _shared(own, categories.of(self._history)):
             cell, source = min(shared, key=lambda pair: (sizes[pair[0]], pair[1]))
@@ -75,9 +70,9 @@ class ContentReasons:
             reasons[page] = f"in the category {name}, like {self._titles[source]}, {self._which}"
         return reasons
 
-    def otherwise(self) -> list[str]:
+    def otherwise(self, pages: Ragged) -> list[str]:
         """What can be said of a page that nobody in the log has visited."""
-        links: Array = self._view.count_links_to(self._pages)
+        links: Array = self._view.count_links_to(pages)
         return [
             (
                 f"{n:,} pages link to it"
@@ -87,8 +82,21 @@ class ContentReasons:
                 else "it is in the catalogue"
             )
             + ", and it doesn't exist yet" * is_red
-            for n, is_red in zip(links.tolist(), self._is_red.tolist(), strict=True)
+            for n, is_red in zip(
+                links.tolist(), is_red_link(self._batch, pages).tolist(), strict=True
+            )
         ]
+
+
+def is_red_link(batch: Batch, pages: Ragged) -> Array:
+    """Whether each page is known not to exist yet: bool, in the shape of `pages.values`."""
+    view = batch.view.catalogue
+    if not (view and view.has_every_page):
+        return np.zeros(len(pages.values), bool)
+    # A visit shows that a page exists, even if the catalogue is older.
+    unvisited = (batch.view.count(pages) == 0) & ~batch.seen.pages.holds(pages)
+    is_red: Array = (view.state(pages).revisions == 0) & unvisited
+    return is_red
 
 
 def _shared(own: Matches, theirs: Matches) -> Iterator[tuple[int, list[tuple[int, int]]]]:

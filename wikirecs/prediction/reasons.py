@@ -1,75 +1,107 @@
-"""Explanations: what connects a recommended page to the editor's history."""
+"""The strongest true reason for each listed page, whichever model listed it."""
 
-from collections import Counter
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from wikirecs.data.visits import Catalogue, Visits
-from wikirecs.data.words import hashed_words
-from wikirecs.runtime.ragged import Array
-from wikirecs.scoring.list_stats import co_editor_vectors
+from wikirecs.data.batch import Batch
+from wikirecs.data.visits import Catalogue
+from wikirecs.prediction.content_reasons import ContentReasons
+from wikirecs.prediction.related import Related
+from wikirecs.runtime.clock import DAY, HOUR, SECOND
+from wikirecs.runtime.ragged import Array, Ragged
+from wikirecs.scoring.wording import count
 
-# A word is no evidence if it is in more than this share of titles, like "the" and "list".
-COMMON = 0.01
-_SAMPLED_TITLES = 20_000
-_FILLERS = "a an and at by de for from in list of on s the to with"
-
-
-class CoEditors(NamedTuple):
-    """The history page that shares most other editors with a page, and how many."""
-
-    page: int
-    editors: int
+# Only this many of the history's latest pages are compared.
+_PAGES = 64
 
 
-class ReasonFinder:
-    """Finds history pages that share editors or title words with recommended pages."""
+class Reasons:
+    """Explains lists for a batch. Without `timed`, its histories' times are not real."""
 
-    def __init__(self, visits: Visits, pages: Array, catalogue: Catalogue | None = None) -> None:
-        """`pages` are all that will be asked about, in histories or in lists."""
-        pages, catalogue = np.unique(pages), catalogue or visits.catalogue
-        self._size = visits.catalogue.n_pages
-        self._editors = co_editor_vectors(visits, pages[pages < self._size]).sign()
-        self._editors.resize(catalogue.n_pages, catalogue.n_editors)
-        titles = catalogue.pages["name"]
-        # The fit's pages are in hash order, so the first of them are a random sample.
-        sample = titles.slice(0, _SAMPLED_TITLES)
-        words, counts = np.unique_counts(hashed_words(sample).values)
-        common = {*words[counts > max(COMMON * len(sample), 20)].tolist()}
-        common.update(hashed_words(pa.chunked_array([[_FILLERS]])).values.tolist())
-        # "(film)" says what a page is, and a year when, but not what it is about.
-        topics = pc.replace_substring_regex(titles.take(pages), r" \(.*|\d+", " ")
-        named = zip(pages.tolist(), hashed_words(topics).tolist(), strict=True)
-        self._words = {page: set(own) - common for page, own in named}
+    def __init__(
+        self, batch: Batch, related: Related, names: Catalogue, wiki: bool, timed: bool
+    ) -> None:
+        self._batch, self._related, self._names, self._timed = batch, related, names, timed
+        self._history, self._edited = batch.seen.pages.head(_PAGES), "edited" if wiki else "visited"
 
-    def co_editors(self, editor: int, history: Array, pages: Array) -> list[CoEditors | None]:
-        """For each page, the history page that shares most editors other than `editor`."""
-        if not (len(history) and len(pages)):
-            return [None] * len(pages)
-        others = self._editors[pages]
-        others.data[others.indices == editor] = 0
-        shared = others @ self._editors[history].T
-        shared.sort_indices()
-        strongest: list[CoEditors | None] = []
-        for start, stop in zip(shared.indptr, shared.indptr[1:], strict=False):
-            best = start + shared.data[start:stop].argmax() if stop > start else -1
-            found = best >= 0 and shared.data[best]
-            strongest.append(
-                CoEditors(int(history[shared.indices[best]]), int(found)) if found else None
+    def of(self, pages: Ragged) -> Array:
+        """A text for each page: objects, in the shape of `pages.values`."""
+        texts, is_open = np.full(len(pages.values), "", object), np.ones(len(pages.values), bool)
+
+        def ask(reason: Callable[[Ragged], Iterable[str]]) -> None:
+            if len(at := np.flatnonzero(is_open)):
+                texts[at] = list(reason(pages.keep(is_open)))
+                is_open[at] = texts[at] == ""
+
+        view = self._batch.view.catalogue
+        content = ContentReasons(self._batch, view, self._names, self._edited) if view else None
+        order = [
+            self._seen,
+            content.by_links if content else None,
+            lambda rest: self._co_editors(rest, 2),
+            content.by_topic if content else None,
+            self._title,
+            lambda rest: self._co_editors(rest, 1),
+            self._activity,
+            content.otherwise if content else lambda rest: ["it is in the log"] * len(rest.values),
+        ]
+        for reason in filter(None, order):
+            ask(reason)
+        return texts
+
+    def _seen(self, pages: Ragged) -> Iterable[str]:
+        seen = self._batch.seen
+        for at, moment in zip(
+            seen.pages.find(pages).tolist(), self._batch.moments[pages.owners].tolist(), strict=True
+        ):
+            if at < 0:
+                yield ""
+                continue
+            when, visits = (
+                f" {ago(moment - int(seen.last_time[at]))}" * self._timed,
+                int(seen.visits[at]),
             )
-        return strongest
+            yield f"you {self._edited} this{when}" + f", and came to it {visits} times" * (
+                visits > 1
+            )
 
-    def similar_titles(self, history: Array, pages: Array) -> list[int | None]:
-        """For each page, the history page whose title shares most uncommon words with it."""
-        homes: dict[str, list[int]] = {}
-        for page in history.tolist():
-            for word in self._words[page]:
-                homes.setdefault(word, []).append(page)
-        votes = (
-            Counter(home for word in sorted(self._words[page]) for home in homes.get(word, ()))
-            for page in pages.tolist()
-        )
-        return [vote.most_common(1)[0][0] if vote else None for vote in votes]
+    def _co_editors(self, pages: Ragged, least: int) -> Iterable[str]:
+        sources, counts = self._related.by_editors(self._batch.editors, self._history, pages)
+        for title, shared in zip(self._titles(sources), counts.tolist(), strict=True):
+            who = "an editor" if shared == 1 else f"{shared} editors"
+            yield f"{who} of {title} also {self._edited} this" * (shared >= least)
+
+    def _title(self, pages: Ragged) -> Iterable[str]:
+        titles = self._titles(self._related.by_titles(self._names, self._history, pages))
+        return (f"its title is like {t}, which you {self._edited}" if t else "" for t in titles)
+
+    def _activity(self, pages: Ragged) -> Iterable[str]:
+        view = self._batch.view
+        lately = view.count(pages, self._batch.moments - DAY, arrivals=True) * self._timed
+        for new, editors in zip(
+            lately.tolist(), view.count(pages, arrivals=True).tolist(), strict=True
+        ):
+            if new:
+                yield f"{count(new, 'editor')} came to it in the last day"
+            else:
+                yield f"it has {count(editors, 'editor')} in the log" * bool(editors)
+
+    def _titles(self, sources: Array) -> Array:
+        titles = np.full(len(sources), "", object)
+        titles[sources >= 0] = self._names.page_labels(
+            self._history.values[sources[sources >= 0]]
+        ).to_pylist()
+        return titles
+
+
+def ago(elapsed: int) -> str:
+    """Format elapsed microseconds.
+
+    >>> ago(3 * DAY + HOUR), ago(HOUR), ago(5)
+    ('3 days ago', '1 hour ago', 'just now')
+    """
+    for unit, length in (("day", DAY), ("hour", HOUR), ("minute", 60 * SECOND)):
+        if elapsed >= length:
+            return f"{count(elapsed // length, unit)} ago"
+    return "just now"

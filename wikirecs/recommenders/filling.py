@@ -1,5 +1,7 @@
 """Padding short lists with popular or recently visited pages."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from wikirecs.data.batch import Batch
@@ -14,11 +16,17 @@ def most_popular(visits: Visits) -> Array:
     return pages[np.argsort(-editors[pages], kind="stable")]
 
 
-def fill(batch: Batch, lists: Ragged, order: Array) -> Ragged:
-    """Pad each list up to k with the first allowed pages of `order`, an int32 array of pages."""
+def fill(batch: Batch, lists: Ragged, order: Array, scores: Array | None = None) -> Ragged:
+    """Pad each list up to k with the first allowed pages of `order`, an int32 array of pages.
+
+    They have no scores, unless `scores` gives one for each of `order`.
+    """
     needed = _needed(batch, lists)
     fillers = Ragged.spans(np.zeros_like(needed), np.minimum(needed, len(order)))
-    return batch.first(join(lists, fillers.like(order[fillers.values])))
+    pages = fillers.like(order[fillers.values])
+    return batch.first(
+        join(lists, pages if scores is None else pages.scored(scores[fillers.values]))
+    )
 
 
 def fill_with_latest(batch: Batch, lists: Ragged) -> Ragged:
@@ -38,4 +46,4 @@ def join(first: Ragged, second: Ragged) -> Ragged:
     [[1, 2], [3]]
     """
     both = Ragged.stack([first, second]).take(np.arange(2 * len(first)).reshape(2, -1).T.ravel())
-    return Ragged(both.offsets[::2].copy(), both.values)
+    return replace(both, offsets=both.offsets[::2].copy())

@@ -22,7 +22,8 @@ def best_columns(scores: Array, excluded: Ragged, k: int) -> Ragged:
     best = np.full((len(scores), min(k, scores.shape[1])), -1, np.int32)
     if best.size:
         _select(np.ascontiguousarray(scores, np.float32), excluded.offsets, excluded.values, best)
-    return Ragged.from_dense(best, (best >= 0).sum(axis=1))
+    columns = Ragged.from_dense(best, (best >= 0).sum(axis=1))
+    return columns.scored(scores[columns.owners, columns.values])
 
 
 @kernel

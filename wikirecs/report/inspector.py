@@ -10,7 +10,7 @@ from wikirecs.data.batch import Batch
 from wikirecs.data.urls import link
 from wikirecs.data.visits import Catalogue
 from wikirecs.prediction.content_reasons import ContentReasons
-from wikirecs.prediction.reasons import ReasonFinder
+from wikirecs.prediction.related import Related
 from wikirecs.recommenders.filling import join
 from wikirecs.runtime.clock import to_minute
 from wikirecs.runtime.ragged import Array, Ragged
@@ -40,10 +40,15 @@ def inspect(fold: Fold, article_url: str, edited: str = "edited") -> Inspection:
     batch, catalogue = split.batch(rows, 0), split.snapshot.visits.catalogue
     lists = {name: pages.take(rows).head(SHOWN) for name, pages in fold.lists.items()}
     histories, targets = batch.seen.pages, split.targets.take(rows)
-    finder = ReasonFinder(
-        split.fit, np.concatenate([p.values for p in (histories, *lists.values())])
+    tops = reduce(join, (pages.head(TOP) for pages in lists.values()), histories.head(0))
+    tops = tops.keep(~tops.repeats() & ~histories.holds(tops))
+    related = Related.of(split.fit, batch.catalogue, np.append(histories.values, tops.values))
+    sources = (
+        related.by_editors(batch.editors, histories, tops)[0],
+        related.by_titles(batch.catalogue, histories, tops),
     )
-    reasons = _reasons(batch, list(lists.values()), catalogue, edited)
+    apart = tops.keep((sources[0] < 0) & (sources[1] < 0))
+    reasons = _reasons(batch, tops, catalogue, edited)
     index: dict[int, int] = {}
 
     def indexed(pages: Array) -> list[int]:
@@ -52,15 +57,7 @@ def inspect(fold: Fold, article_url: str, edited: str = "edited") -> Inspection:
     cases: list[dict[str, Any]] = []
     for row, name in enumerate(catalogue.editor_labels(batch.editors).to_pylist()):
         history, own = histories[row], [pages[row] for pages in lists.values()]
-        tops = np.setdiff1d(np.concatenate([history[:0], *(pages[:TOP] for pages in own)]), history)
-        found = (
-            finder.co_editors(batch.editors[row], history, tops),
-            finder.similar_titles(history, tops),
-        )
-        unrelated = {
-            page for page, *tie in zip(tops.tolist(), *found, strict=True) if tie == [None, None]
-        }
-        unrelated -= reasons[row].keys()
+        unrelated = set(apart[row].tolist()) - reasons[row].keys()
         seen = set(history.tolist())
         listed = set(np.concatenate([history[:0], *own]).tolist())
         own_targets = np.array(sorted(targets[row].tolist(), key=lambda page: page not in listed))
@@ -89,17 +86,17 @@ def inspect(fold: Fold, article_url: str, edited: str = "edited") -> Inspection:
     return Inspection(data, [_busters(name, column, data) for column, name in enumerate(lists)])
 
 
-def _reasons(
-    batch: Batch, lists: list[Ragged], names: Catalogue, edited: str
-) -> list[dict[int, str]]:
-    """For each query, what the catalogue says for the new pages at the top of its lists."""
+def _reasons(batch: Batch, pages: Ragged, names: Catalogue, edited: str) -> list[dict[int, str]]:
+    """For each query, what the catalogue says for its `pages`."""
     found: list[dict[int, str]] = [{} for _ in range(len(batch))]
-    if lists and (view := batch.view.catalogue):
-        pages = reduce(join, (listed.head(TOP) for listed in lists))
-        pages = pages.keep(~pages.repeats() & ~batch.history.holds(pages))
-        content = ContentReasons(batch, view, pages, names, edited)
+    if view := batch.view.catalogue:
+        content = ContentReasons(batch, view, names, edited)
         for row, page, *texts in zip(
-            pages.owners, pages.values.tolist(), content.by_links(), content.by_topic(), strict=True
+            pages.owners,
+            pages.values.tolist(),
+            content.by_links(pages),
+            content.by_topic(pages),
+            strict=True,
         ):
             if any(texts):
                 found[row][page] = texts[0] or texts[1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -31,7 +31,7 @@ class Ragged:
     def of(rows: "Ragged | Iterable[ArrayLike]") -> "Ragged":
         """Build rows of int32 page numbers from any sequences of whole numbers."""
         if isinstance(rows, Ragged):
-            return Ragged(rows.offsets, _pages(rows.values))
+            return replace(rows, values=_pages(rows.values))
         if not (isinstance(rows, Iterable) or hasattr(rows, "__getitem__")):
             raise InvalidPrediction(f"{rows!r:.40} is not a list of pages for each query.")
         arrays = [_numbers(row) for row in rows]
@@ -65,7 +65,10 @@ class Ragged:
     def stack(parts: "Sequence[Ragged]") -> "Ragged":
         """Concatenate the rows of several ragged arrays."""
         lengths = np.concatenate([part.lengths for part in parts])
-        return Ragged.from_lengths(lengths, np.concatenate([part.values for part in parts]))
+        rows = Ragged.from_lengths(lengths, np.concatenate([part.values for part in parts]))
+        if any(isinstance(part, Scored) for part in parts):
+            return rows.scored(np.concatenate([scores_of(part) for part in parts]))
+        return rows
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -104,10 +107,17 @@ class Ragged:
         """A ragged array with the same row lengths and other values."""
         return Ragged(self.offsets, values)
 
+    def scored(self, scores: Array) -> "Ragged":
+        """The same rows, with a score for each value."""
+        return Scored(self.offsets, self.values, scores.astype(np.float32, copy=False))
+
+    def select(self, cells: "Ragged") -> "Ragged":
+        """The values at the indices `cells.values`, in the rows of `cells`."""
+        return cells.like(self.values[cells.values])
+
     def cut(self, starts: Array, stops: Array) -> "Ragged":
         """A ragged array whose row `i` is `values[starts[i]:stops[i]]`."""
-        cells = Ragged.spans(starts, stops)
-        return cells.like(self.values[cells.values])
+        return self.select(Ragged.spans(starts, stops))
 
     def take(self, rows: Array) -> "Ragged":
         """The rows at these row numbers, in that order."""
@@ -126,7 +136,7 @@ class Ragged:
     def keep(self, mask: Array) -> "Ragged":
         """Filter each row by a boolean mask of shape (values,). Emptied rows stay."""
         kept = np.flatnonzero(mask)
-        return Ragged(np.searchsorted(kept, self.offsets), self.values[kept])
+        return self.select(Ragged(np.searchsorted(kept, self.offsets), kept))
 
     def best_first(self, scores: ArrayLike) -> "Ragged":
         """Sort each row by descending score, then ascending value. `scores` has shape (values,)."""
@@ -138,7 +148,9 @@ class Ragged:
             )
         if np.isnan(numbers).any():
             raise InvalidPrediction("A score is NaN. Give a number, or leave that page out.")
-        return self.like(self.values[np.lexsort((self.values, -numbers, self.owners))])
+        order = self.like(np.lexsort((self.values, -numbers, self.owners)))
+        with np.errstate(over="ignore"):
+            return self.scored(numbers).select(order)
 
     def find(self, pages: "Ragged") -> Array:
         """For each of `pages`, the index in `values` of its first copy in the same row, or -1.
@@ -160,6 +172,26 @@ class Ragged:
     def repeats(self) -> Array:
         """Whether each value also occurs earlier in its row: bool, shape (values,)."""
         return np.not_equal(self.find(self), np.arange(len(self.values)))
+
+
+@dataclass(frozen=True, eq=False)
+class Scored(Ragged):
+    """Lists whose pages keep their scores through `take`, `head`, `keep` and `stack`.
+
+    >>> lists = Ragged.of([[7, 8]]).best_first([1, 5])
+    >>> scores_of(Ragged.stack([lists.head(1), Ragged.of([[9]])])).tolist()
+    [5.0, nan]
+    """
+
+    scores: Array  # float32, in the shape of `values`; NaN for a page with none
+
+    def select(self, cells: Ragged) -> Ragged:
+        return super().select(cells).scored(self.scores[cells.values])
+
+
+def scores_of(lists: Ragged) -> Array:
+    """Each listed page's score, or NaN: float32, in the shape of `lists.values`."""
+    return lists.scores if isinstance(lists, Scored) else np.full(len(lists.values), np.nan, "f4")
 
 
 def as_scores(scores: ArrayLike) -> Array:

@@ -30,6 +30,8 @@ _FIELDS = {
     "page_title":                (pa.string(),   (25, 27, 28, 29, 30)),
     "page_namespace_historical": (pa.int32(),    (26, 28, 29, 30, 31)),
     "page_namespace":            (pa.int32(),    (28, 30, 31, 32, 33)),
+    "page_is_redirect":          (pa.bool_(),    (30, 32, 33, 34, 35)),
+    "page_is_deleted":           (pa.bool_(),    (31, 33, 34, 35, 36)),
     "revision_id":               (pa.int64(),    (52, 56, 58, 59, 60)),
     "revision_minor_edit":       (pa.bool_(),    (54, 58, 60, 61, 62)),
     "revision_text_bytes_diff":  (pa.int64(),    (58, 62, 64, 65, 66)),
@@ -118,6 +120,7 @@ def _edits(events: pa.RecordBatch, reading: ReadContext) -> pa.RecordBatch:
             "tags": pc.split_pattern(events["revision_tags"], ","),
             "summary": _unescaped(events["event_comment"]),
             "bot": pc.or_(now, then),
+            "page_gone": pc.or_kleene(events["page_is_redirect"], events["page_is_deleted"]),
         }
     )
 

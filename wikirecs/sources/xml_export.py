@@ -26,7 +26,7 @@ MAX_DEPTH = 100
 _SCHEMA = pa.schema(
     field
     for field in edits.SCHEMA
-    if field.name not in {"sequence", "tags", "bot", "rating", "propensity"}
+    if field.name not in {"sequence", "tags", "bot", "page_gone", "rating", "propensity"}
 )
 # The elements whose text is wanted, by their parent.
 _WANTED = {

@@ -174,7 +174,7 @@ def test_printing_leaves_json_whole(cli, log):
     )
     Path("mine.py").write_text(HOOKED.format(noise))
     assert in_new_process("score", "--edits", log, "--models", "mine.py:Mine")["scores"]
-    assert in_new_process("recommend", "Editor 00001", "--models", "Mine")["lists"] == []
+    assert in_new_process("recommend", "Editor 00001", "--models", "Mine")["lists"][0]["fallback"]
 
 
 def test_a_shortage_of_memory_is_not_kept_as_a_failed_audit(cli, log, monkeypatch):

@@ -46,6 +46,7 @@ EDIT = {
     "tags": ["AWB", "mobile edit"],
     "summary": '"a\tb',
     "bot": False,
+    "page_gone": True,
 }
 ROW = "enwiki\trevision\tcreate\t2024-01-31 21:30:00.0" + "\t1" * 66 + "\n"
 

@@ -39,7 +39,7 @@ class Decay(ArrayRecommender):
 
     def recommend(self, batch: Batch) -> Ragged:
         sums = Sums.of(batch.history, faded(batch, self.settings.hours, self.settings.fading))
-        return fill(batch, sums.without(batch.excluded).top(batch.k).keys, self.popular)
+        return fill(batch, sums.without(batch.excluded).ranked(batch.k), self.popular)
 
 
 def ages(batch: Batch) -> Array:

@@ -24,5 +24,5 @@ class Frequent(ArrayRecommender):
     def recommend(self, batch: Batch) -> Ragged:
         pages, visits, _ = batch.seen
         order = np.argsort((pages.owners << 32) - visits, kind="stable")
-        most = pages.like(pages.values[order]).head(batch.k + batch.excluded.lengths)
+        most = pages.scored(visits).select(pages.like(order)).head(batch.k + batch.excluded.lengths)
         return fill(batch, batch.first(most), self.popular)

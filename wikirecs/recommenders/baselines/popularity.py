@@ -1,5 +1,7 @@
 """The most-popular baseline."""
 
+import numpy as np
+
 from wikirecs.data.batch import Batch
 from wikirecs.data.visits import Visits
 from wikirecs.recommenders.base import ArrayRecommender
@@ -15,9 +17,11 @@ class Popularity(ArrayRecommender):
 
     # Fitted state.
     popular: Array  # int32 pages, most editors first
+    editors: Array  # float32: each one's number of editors
 
     def fit(self, visits: Visits) -> None:
         self.popular = most_popular(visits)
+        self.editors = visits.editors_per_page[self.popular].astype(np.float32)
 
     def recommend(self, batch: Batch) -> Ragged:
-        return fill(batch, batch.history.head(0), self.popular)
+        return fill(batch, batch.history.head(0), self.popular, self.editors)

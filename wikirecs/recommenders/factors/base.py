@@ -64,6 +64,7 @@ class FactorRecommender(ArrayRecommender):
         bans = [(rows.offsets, self.column_of.take(rows.values, mode="clip")) for rows in excluded]
         queries = np.zeros((len(batch), self.table.shape[1]), np.float32)
         lists = np.full((len(batch), 2, max(1, min(batch.k, len(self.pages)))), -1, np.int32)
+        scores = np.full(lists.shape, -np.inf)
 
         def work(start: int, stop: int) -> None:
             kernels.solve(history, terms, self.table, ALL_STEPS, queries, start, stop)
@@ -72,16 +73,19 @@ class FactorRecommender(ArrayRecommender):
             own_bans = tuple((ends[start:], columns) for ends, columns in bans)
             kernels.top(
                 unit, unit @ self.table.T, terms, self.table, index, self.pages, own_bans,
-                np.full(found.shape, -np.inf), found,
+                scores[start:stop], found,
             )  # fmt: skip
 
         # Larger chunks multiply faster, but a small batch should still be shared between cores.
         most = 128 if len(self.table) < 500_000 else 32
         with one_blas_thread():
             in_chunks(work, len(batch), min(most, max(16, (len(batch) + 1) // 2)))
+        variants = zip(
+            *(part[:, :, : batch.k].swapaxes(0, 1) for part in (lists, scores)), strict=True
+        )
         return [
-            Ragged.from_dense(best, (best >= 0).sum(axis=1))
-            for best in lists[:, :, : batch.k].swapaxes(0, 1)
+            Ragged.from_dense(best, (best >= 0).sum(axis=1)).scored(own[best >= 0])
+            for best, own in variants
         ]
 
     def _history(self, batch: Batch) -> kernels.Sparse:

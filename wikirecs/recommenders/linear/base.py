@@ -1,6 +1,7 @@
 """The base class of the linear models, and ranking by a dense matrix of scores."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -111,4 +112,4 @@ class LinearRecommender(ArrayRecommender):
         else:
             matrix = csr_matrix((self.values, self.neighbours, self.offsets), (size, size))
             lists = Neighbours.of(matrix).rank(history.keys, history.values, batch.k, *bans)
-        return [columns.like(self.pages[columns.values]) for columns in lists]
+        return [replace(columns, values=self.pages[columns.values]) for columns in lists]

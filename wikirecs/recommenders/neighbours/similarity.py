@@ -86,10 +86,12 @@ class Neighbours(NamedTuple):
             len(history),
             256,
         )
-        return [
-            Ragged.from_dense(kernels.unpack(best)[1], np.count_nonzero(best, axis=1))
-            for best in keys[:, :, :k].swapaxes(0, 1)
-        ]
+        lists = []
+        for best in keys[:, :, :k].swapaxes(0, 1):
+            found = Ragged.from_dense(best, np.count_nonzero(best, axis=1))
+            scores, pages = kernels.unpack(found.values)
+            lists.append(found.like(pages).scored(scores))
+        return lists
 
 
 class NeighbourRecommender(ArrayRecommender):

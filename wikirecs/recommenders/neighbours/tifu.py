@@ -97,7 +97,7 @@ class TIFU(ArrayRecommender):
             scores = Sums(Ragged(mean.indptr.astype(np.int64), mean.indices), mean.data)
             scores = scores.plus(Sums(own.keys.take(rows), mine), alpha)
             bans = batch.excluded.take(rows), own.keys.take(rows)
-            return [scores.without(ban).top(batch.k).keys for ban in bans]
+            return [scores.without(ban).ranked(batch.k) for ban in bans]
 
         size = min(max(4_000_000 // len(self.editors), 1), 64)
         plain, filtered = zip(*in_chunks(part, len(batch), size), strict=True)

@@ -12,7 +12,7 @@ from wikirecs import settings
 from wikirecs.data.batch import Batch
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
-from wikirecs.data.words import words_of
+from wikirecs.data.words import WORDS, words_of
 from wikirecs.errors import InputError
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.filling import fill, fill_with_latest, join, most_popular
@@ -113,15 +113,20 @@ class Ranker(ArrayRecommender):
 
     def _odds(self, batch: Batch) -> Sums:
         """The best k seen pages and the best k new ones, which hold the list of any balance."""
-        if not self._last_scored or self._last_scored[0] is not batch:
-            viewed = self._with_view(batch)
+        last = self._last_scored  # Another thread may replace it at any time.
+        if last and last[0] is batch:
+            return last[1]
+        viewed = self._with_view(batch)
+        if batch.catalogue not in WORDS:
             with ThreadPoolExecutor(1) as pool:  # These two are most of the wait for a first list.
                 pool.submit(words_of, batch.catalogue)
                 viewed.view.prepare()
-            parts = in_parts(self._score, viewed)
-            values = np.concatenate([part.values for part in parts])
-            self._last_scored = batch, Sums(Ragged.stack([part.keys for part in parts]), values)
-        return self._last_scored[1]
+        parts = in_parts(self._score, viewed)
+        odds = Sums(
+            Ragged.stack([p.keys for p in parts]), np.concatenate([p.values for p in parts])
+        )
+        self._last_scored = batch, odds
+        return odds
 
     def _score(self, batch: Batch) -> Sums:
         found = make_candidates(batch, Signals(*self.reads.tolist())._replace(fitted=self.signals))
@@ -133,7 +138,8 @@ class Ranker(ArrayRecommender):
     def _lists(self, batch: Batch, odds: Sums, balance: float) -> Ragged:
         seen, odds = batch.seen.pages, odds.without(batch.excluded)
         shifted = odds.values * np.where(seen.holds(odds.keys), 1, np.exp(balance))
-        lists = Sums(odds.keys, shifted).top(batch.k).keys
+        best = Sums(odds.keys, shifted).top(batch.k)
+        lists = best.keys.scored(np.log(best.values))
         if (lists.lengths == batch.k).all():
             return lists
         lists = fill_with_latest(self._with_view(batch), batch.first(join(lists, seen)))

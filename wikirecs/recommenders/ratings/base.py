@@ -56,13 +56,13 @@ class RatingRecommender(ArrayRecommender):
         return np.concatenate(list(estimates)).clip(self.scale[0], self.scale[2])
 
     def recommend(self, batch: Batch) -> Ragged:
-        def best(query: int) -> Array:
+        def best(query: int) -> Ragged:
             estimates = self._estimates(batch, query)[:-1]
             count = min(batch.k + len(batch.excluded[query]), len(estimates))
             good = np.flatnonzero(estimates >= np.partition(estimates, -count)[-count])
-            return self.pages[good[np.argsort(-estimates[good], kind="stable")[:count]]]
+            return Ragged.of([self.pages[good]]).best_first(estimates[good]).head(count)
 
-        return batch.first(map(best, range(len(batch))))
+        return batch.first(Ragged.stack([Ragged.of([]), *map(best, range(len(batch)))]))
 
     def _estimates(self, batch: Batch, query: int) -> Array:
         history = batch.history[query][::-1]

@@ -71,6 +71,11 @@ class Sums:
         values, keys = unpack(-best.values)
         return Sums(best.like(keys), values)
 
+    def ranked(self, count: int) -> Ragged:
+        """The keys of `top`, with their values as scores."""
+        best = self.top(count)
+        return best.keys.scored(best.values)
+
 
 def totals(rows: Ragged, values: Array) -> Array:
     """Sum `values`, in the shape of `rows.values`, within each row: float64, shape (rows,)."""
@@ -126,7 +131,7 @@ class SignalRecommender(ArrayRecommender):
     def recommend_both(self, batch: Batch) -> tuple[Ragged, Ragged]:
         def lists(part: Batch) -> list[Ragged]:
             sums = self.signal(part)
-            return [sums.without(ban).top(part.k).keys for ban in (part.excluded, part.history)]
+            return [sums.without(ban).ranked(part.k) for ban in (part.excluded, part.history)]
 
         plain, filtered = zip(*in_parts(lists, batch), strict=True)
         return Ragged.stack(plain), Ragged.stack(filtered)

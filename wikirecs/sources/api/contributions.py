@@ -19,7 +19,7 @@ from wikirecs.sources.api.spans import Span, time_of
 SCHEMA = pa.schema(
     column
     for column in edits.SCHEMA
-    if column.name not in ("former_page", "sequence", "bot", "rating", "propensity")
+    if column.name not in ("former_page", "sequence", "bot", "page_gone", "rating", "propensity")
 )
 _ARTICLE_EDITS: Json = {
     "ucnamespace": 0,
