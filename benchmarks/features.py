@@ -5,8 +5,6 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow.parquet as pq
-
 from benchmarks.measuring import Measured, add_log_options, log_of, measure, warm_up, wikirecs
 from flows.cli.terminal import columns
 
@@ -30,11 +28,7 @@ def main(options: argparse.Namespace, scratch: Path) -> None:
         found[f"export {table}"] = wikirecs(
             lake, "export", table.partition(".")[0], "--to", scratch / table
         )
-    editor = pq.read_table(scratch / "questions.parquet")["editor"][0].as_py()
-    wikirecs(lake, "fit", "--models", "ranker")
     commands: dict[str, list[object]] = {
-        "recommend, with the ranker": ["recommend", editor, "--models", "ranker"],
-        "survey": ["survey", editor, "--to", scratch / "survey.html"],
         "compare": ["compare"],
         "score, with all slices": ["score", "--force"],
         "audit": ["audit"],

@@ -1,4 +1,4 @@
-"""The tables of docs/ranker.md: the ranker against tuned baselines, and on tgbl-wiki.
+"""The tables of docs/benchmarks.md: the ranker against tuned baselines, and on tgbl-wiki.
 
 python -m benchmarks.ranker_quality [--newcomers FILE] [--jodie FILE] [--dev]
 
