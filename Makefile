@@ -1,20 +1,35 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint wheel-check
+.PHONY: install demo test test-lowest lint wheel-check
 
-install: .venv/installed
+install: .venv/with-tools
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/with-tools: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-demo: install
+demo: .venv/installed
 	$(BIN)/wikirecs demo
 
 test: install
 	$(BIN)/pytest $(TESTS)
+
+# The quick tests and the adapters', at the lowest versions, beside RecTools and LensKit.
+test-lowest: .venv-lowest/installed
+	.venv-lowest/bin/pytest -m "not system"
+	.venv-lowest/bin/pytest tests/libraries/test_adapters.py
+
+.venv-lowest/installed: pyproject.toml constraints-lowest.txt
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/pip install --quiet --constraint constraints-lowest.txt \
+	    --editable '.[dev,rectools,lenskit]'
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .

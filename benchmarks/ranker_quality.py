@@ -128,7 +128,7 @@ def tgbl_wiki(path: Path, test: bool) -> None:
     chosen = evaluation.settings.score
     outcomes = Outcomes.of(evaluation.folds[0], chosen.average)
     sample, measure = outcomes.sample, METRICS["mrr"].measure
-    mrr = {name: measure(outcomes.hits(name, chosen.k)) for name in outcomes.models()}
+    mrr = {name: measure(outcomes.hits(name, chosen.length)) for name in outcomes.models()}
     rows: dict[str, tuple[float, ...]] = {f"`{name}`": sample.share(mrr[name]) for name in mrr}
     rows["Paired difference"] = sample.difference(mrr["ranker"] - mrr["recent"])[:3]
     print(outcomes.size)

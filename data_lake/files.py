@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -79,3 +79,19 @@ def locked(path: Path, wait: bool = True) -> Iterator[bool]:
                     path.unlink(missing_ok=True)
                 return
     yield False
+
+
+@contextmanager
+def folder_locked(folder: Path, exclusive: bool) -> Iterator[bool]:
+    """Hold a lock on a folder itself, which needs no right to write.
+
+    Readers share it, and wait for it. An exclusive holder gets False at once if it is taken.
+    """
+    with ExitStack() as stack:
+        try:
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
+            is_free = True
+        except OSError as error:  # A missing folder has no readers.
+            is_free = not isinstance(error, BlockingIOError)
+        yield is_free

@@ -2,20 +2,23 @@
 
 import errno
 import logging
+import os
 import re
 import shlex
 import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
 from data_lake.errors import LakeError
-from data_lake.files import locked, sync, write_atomically
+from data_lake.files import folder_locked, locked, sync, write_atomically
 from data_lake.outputs import MANIFEST, Manifest, Output, Recipe, describe_files, git_commit
 
 FORMAT = 1
@@ -27,6 +30,16 @@ log = logging.getLogger("wikirecs.lake")
 
 # Writes an output's files into a folder, and may return facts for its manifest.
 Make = Callable[[Path], Mapping[str, Any] | None]
+
+_READING: ContextVar[ExitStack | None] = ContextVar("reading", default=None)
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Within this, no other process can remove an output that this one has got from a lake."""
+    with ExitStack() as held:
+        held.callback(_READING.reset, _READING.set(held))
+        yield
 
 
 @dataclass(frozen=True)
@@ -71,6 +84,19 @@ class Lake:
             )
         return Lake(root)
 
+    @property
+    def read_only(self) -> bool:
+        """Whether this process may only read it."""
+        return not os.access(self.root, os.W_OK)
+
+    def require_writable(self) -> None:
+        """Raise `LakeError` if it is read-only."""
+        if self.read_only:
+            raise LakeError(
+                f"The lake at {self.root} is read-only. It can be exported, compared and "
+                "asked for recommendations. For this, use a copy."
+            )
+
     def command(self, *words: str) -> str:
         """A `wikirecs` command line for this lake, to paste into a shell in any folder."""
         return shlex.join(["wikirecs", *words, "--lake", str(self.root)])
@@ -93,15 +119,21 @@ class Lake:
 
         A damaged output is moved to `.damaged`.
         """
-        with self.lock(key):
+        with nullcontext() if self.read_only else self.lock(key):
             return self._checked(key)
 
     def build(self, recipe: Recipe, make: Make) -> Built:
         """The recipe's output, built by `make` only if it is not cached.
 
         A forced stage's is built anyway, and compared with the stored one, which stays as it is.
+        Within `reading`, what a read-only lake lacks is built in a temporary folder.
         """
         key, started = f"{recipe.stage}/{recipe.version}", time.perf_counter()
+        if self.read_only and (held := _READING.get()):
+            if stored := self._checked(key):
+                return Built(stored, True, time.perf_counter() - started)
+            fresh = _made(recipe, make, Path(held.enter_context(TemporaryDirectory())))
+            return Built(fresh, False, time.perf_counter() - started, "the lake is read-only")
         with self.lock(key):
             existed = (self.root / key).exists()
             stored = self._checked(key)
@@ -114,10 +146,12 @@ class Lake:
                     return Built(stored, False, time.perf_counter() - started, "forced", same)
                 reason = "the stored output was damaged" if existed else self._reason(recipe)
                 output = self._publish(fresh)
+            self._hold(key)
         return Built(output, False, time.perf_counter() - started, reason)
 
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
         """An inter-process lock by name. Yields False if it is taken and `wait` is off."""
+        self.require_writable()
         return locked(self.root / ".locks" / name.replace("/", "."), wait)
 
     def abandoned_locks(self, prefix: str) -> Iterator[str]:
@@ -130,6 +164,7 @@ class Lake:
     @contextmanager
     def live(self, run: str) -> Iterator["Lake"]:
         """Register a live run, and yield a lake that protects the outputs it uses from removal."""
+        self.require_writable()
         self.sweep()
         with locked(self.root / ".live" / run):
             yield replace(self, run=run)
@@ -144,8 +179,8 @@ class Lake:
         return keys
 
     def remove(self, key: str) -> bool:
-        """Remove an output, unless a live run is using it. Returns whether it was removed."""
-        with self.lock(key, wait=False) as acquired:
+        """Remove an output, unless it is in use. Returns whether it was removed."""
+        with self._unless_read(key) as acquired:
             if not acquired or key in self.in_use() or not (self.root / key).exists():
                 return False
             with self._work_folder(key) as folder:
@@ -154,10 +189,12 @@ class Lake:
 
     def set_aside(self, key: str) -> Path | None:
         """Move an output out of use on purpose. Returns its files' new path, if it had any."""
-        with self.lock(key, wait=False) as acquired:
+        with self._unless_read(key) as acquired:
             present = (self.root / key).exists()
             if not acquired or (present and key in self.in_use()):
-                raise LakeError(f"A live run is using {key}. Try again when it has finished.")
+                raise LakeError(
+                    f"A live run or command is using {key}. Try again when it has finished."
+                )
             write_atomically(self._removal_mark(key), self.content_of(key))
             return self._move_aside(key) if present else None
 
@@ -178,14 +215,24 @@ class Lake:
                 if abandoned:
                     shutil.rmtree(folder, ignore_errors=True)
 
+    @contextmanager
+    def _unless_read(self, key: str) -> Iterator[bool]:
+        with self.lock(key, wait=False) as acquired, folder_locked(self.root / key, True) as unread:
+            yield acquired and unread
+
+    def _hold(self, key: str) -> None:
+        if held := _READING.get():
+            held.enter_context(folder_locked(self.root / key, False))
+
     def _checked(self, key: str) -> Output | None:
+        self._hold(key)
         if self.run:
             with (self.root / ".live" / self.run).open("a", encoding="utf-8") as lease:
                 lease.write(f"{key}\n")
         path = self.root / key
         output = Output.read(path)
         damage = output.damage() if output else [MANIFEST]
-        if damage and path.exists():
+        if damage and path.exists() and not self.read_only:
             moved_to = self._move_aside(key)
             log.warning(
                 "%s is damaged (%s), and was moved to %s.", key, ", ".join(damage), moved_to

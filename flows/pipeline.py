@@ -142,7 +142,7 @@ def choose_models(run: Run, snapshots: Sequence[StoredSnapshot]) -> ModelSet:
         require_one_fold(len(snapshots))
     else:
         reference_among(list(models.contenders), settings.score.reference)
-    return models
+    return models.with_seeds(settings.seeds)
 
 
 def make_lists(
@@ -158,7 +158,7 @@ def make_lists(
                 shards = settings.cluster.shards if settings.cluster.address else 1
             for shard in range(shards):
                 variants = models.variants(name)
-                request = ListRequest(settings.on, settings.score.k, variants, shard, shards)
+                request = ListRequest(settings.on, settings.score.length, variants, shard, shards)
                 lists = rank.labelled(name).submit(lake, snapshot, model, fitted, request)
                 ranked[Shard(name, fold, shard)] = lists
     return ranked
@@ -173,7 +173,8 @@ def score_lists(
     """Score the models' lists, and those from any files."""
     lake, settings = run.lake, run.plan.settings
     files = [
-        import_lists(lake, snapshots[0], settings.on, settings.score.k, f) for f in settings.lists
+        import_lists(lake, snapshots[0], settings.on, settings.score.length, f)
+        for f in settings.lists
     ]
     lists = {shard: future.as_input for shard, future in ranked.items()}
     return score(lake, snapshots, settings.on, models, lists, files, settings.score)
@@ -186,7 +187,7 @@ def audit_all(run: Run, snapshots: Sequence[StoredSnapshot], models: ModelSet) -
         return []
     futures = [audit_split.submit(lake, snapshot, settings.on) for snapshot in snapshots]
     for name, model in models.models.items():
-        k, variants = settings.score.k, models.variants(name)
+        k, variants = settings.score.length, models.variants(name)
         audit = audit_model.labelled(name)
         futures.append(audit.submit(lake, snapshots[0], settings.on, k, model, variants))
     return [future.result() for future in futures]

@@ -66,7 +66,9 @@ def run_publish(
         settings, named, RunResult(lake, scored) if scored else None, snapshot.facts.ordered
     )
     published = publish(lake, snapshot, edits_of(lake, run.record, snapshot), models)
-    if settings.publish.to and not run.plan.is_replay:
+    # No checks ran outside a night, so the folder must have been named for this very command.
+    is_unasked = run.plan.command == "publish" and "publish.to" in run.plan.inherited
+    if settings.publish.to and not (is_unasked or run.plan.is_replay):
         _replace_files(published, settings, run.record.id)
 
 

@@ -126,7 +126,9 @@ def merged(*layers: Mapping[str, Any]) -> Values:
 def with_models(earlier: Values, models: list[str]) -> Values:
     """An earlier run's settings with new `models`, leaving no reference to a dropped model."""
     classes = {
-        name.rpartition(":")[2].removesuffix("_filtered"): name.removesuffix("_filtered")
+        name.rpartition(":")[2].rpartition(".")[2].removesuffix("_filtered"): name.removesuffix(
+            "_filtered"
+        )
         for name in earlier.get("models", ())
         if ":" in name
     }

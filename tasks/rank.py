@@ -1,10 +1,12 @@
 """The rank stage: model → lists."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from data_lake.files import digest
 from data_lake.lake import Lake
+from data_lake.outputs import Output
 from tasks.fit import FittedModel, saved_folder
 from tasks.split import StoredSnapshot
 from tasks.support.code_versions import code_of, code_of_model, settings_of_model
@@ -49,6 +51,9 @@ def rank(
     """Make one model's lists. A model that cannot be saved is fitted here."""
     model = model.pinned()
     settings, code = settings_of_model(model), code_of_model(model.kind())
+    inputs = {"snapshot": snapshot.output} | ({"model": fitted.output} if fitted else {})
+    own_code = code_of(__name__, "tasks.fit", "tasks.split", fit_and_rank) | code
+    request = replace(request, k=_stored_length(lake, vars(request) | settings, inputs, own_code))
 
     def make(folder: Path) -> RankFacts:
         split, saved = snapshot.open(request.on), saved_folder(fitted, model) if fitted else None
@@ -62,7 +67,19 @@ def rank(
         lake,
         make,
         settings=vars(request) | settings,
-        inputs={"snapshot": snapshot.output} | ({"model": fitted.output} if fitted else {}),
-        code=code_of(__name__, "tasks.fit", "tasks.split", fit_and_rank) | code,
+        inputs=inputs,
+        code=own_code,
         label=model.name,
     )
+
+
+def _stored_length(
+    lake: Lake, settings: dict[str, Any], inputs: dict[str, Output], code: dict[str, str]
+) -> int:
+    """The shortest length from `k` up of which the lake has these lists, or else `k`."""
+    stored = {output.manifest.settings["k"] for output in lake.outputs(RankedLists.stage)}
+    for k in sorted(length for length in stored if length >= settings["k"]):
+        recipe = RankedLists.recipe(settings | {"k": k}, inputs, code)
+        if (lake.root / recipe.stage / recipe.version).exists():
+            return int(k)
+    return int(settings["k"])

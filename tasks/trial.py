@@ -40,7 +40,9 @@ def trial(
 
     def fold(snapshot: StoredSnapshot) -> Fold:
         split = snapshot.open("dev")
-        return Fold(split, {model.name: fit_and_rank(model, [variant], split, settings.k)[variant]})
+        return Fold(
+            split, {model.name: fit_and_rank(model, [variant], split, settings.length)[variant]}
+        )
 
     def make(_folder: Path) -> TrialFacts:
         return TrialFacts(scores=scoring.scores_only(map(fold, snapshots), settings))

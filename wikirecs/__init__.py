@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wikirecs.api import Evaluation as Evaluation
     from wikirecs.api import evaluate as evaluate
     from wikirecs.data.as_of import AsOfView as AsOfView
     from wikirecs.data.batch import Batch as Batch
@@ -16,13 +15,14 @@ if TYPE_CHECKING:
     from wikirecs.prediction.published import PublishedModel as PublishedModel
     from wikirecs.recommenders.base import ArrayRecommender as ArrayRecommender
     from wikirecs.recommenders.base import Recommender as Recommender
+    from wikirecs.result import Evaluation as Evaluation
     from wikirecs.settings import Settings as Settings
 
 _HOMES = {
     "ArrayRecommender": "recommenders.base",
     "AsOfView": "data.as_of",
     "Batch": "data.batch",
-    "Evaluation": "api",
+    "Evaluation": "result",
     "evaluate": "api",
     "load": "prediction.folder",
     "PublishedModel": "prediction.published",

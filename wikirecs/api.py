@@ -1,11 +1,9 @@
 """The whole evaluation in one call, with no lake and no Prefect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from contextlib import ExitStack
 from pathlib import Path
-from shutil import rmtree
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 from weakref import finalize
 
@@ -21,23 +19,13 @@ from wikirecs.cleaning.clean import clean
 from wikirecs.data import edits, versions
 from wikirecs.data.edits import EditLog
 from wikirecs.data.summary import LogSummary
-from wikirecs.data.urls import article_url
 from wikirecs.data.visit_files import read_visits
-from wikirecs.evaluation import exports
 from wikirecs.evaluation.fit_and_rank import fit_and_rank_all
-from wikirecs.evaluation.models import ModelSet
 from wikirecs.evaluation.settings import EvaluationSettings
 from wikirecs.io.parquet import read_table
 from wikirecs.io.tables import Table
-from wikirecs.prediction.log import PublishedLog
-from wikirecs.prediction.published import PublishedModel
-from wikirecs.prediction.settings import best_of
-from wikirecs.recommenders.base import Recommender
-from wikirecs.report.context import ReportContext
-from wikirecs.report.page import render
-from wikirecs.scoring import wording
+from wikirecs.result import Evaluation
 from wikirecs.scoring.outcomes import Fold
-from wikirecs.scoring.results import Results
 from wikirecs.scoring.score import score
 from wikirecs.settings import validated
 from wikirecs.sources.importing import import_file, import_table
@@ -56,97 +44,32 @@ class _Settings(EvaluationSettings):
     source: SourceSettings = Field(default_factory=SourceSettings)
 
 
-class _Folder:
-    """A temporary folder that lasts as long as this object."""
-
-    def __init__(self) -> None:
-        self.path = Path(mkdtemp(prefix="wikirecs-"))
-        finalize(self, rmtree, self.path, ignore_errors=True)
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """The result of `evaluate`. Printing it gives the verdict."""
-
-    results: Results
-    folds: list[Fold]
-    log: LogSummary
-    settings: EvaluationSettings
-    # The accounts that cleaning removed, with the reason for each.
-    removed: pa.Table
-    models: ModelSet
-    # Holds the imported edits, for the editors whom cleaning dropped.
-    _edits: _Folder
-    _fitted: dict[str, Recommender] = field(default_factory=dict)
-
-    def __repr__(self) -> str:
-        return "\n".join(wording.verdict(self.results)) or self.scores.to_string()
-
-    @property
-    def scores(self) -> "pd.DataFrame":
-        """A row for each model, subset and metric, with its value and interval."""
-        return self.table("scores")
-
-    def table(self, name: str) -> "pd.DataFrame":
-        """One table: `queries`, `lists`, `removed`, or a result such as `comparisons`."""
-        if name == "removed":
-            return self.removed.to_pandas()
-        if name in ("queries", "lists"):
-            return pa.concat_tables(getattr(exports, name)(self.folds)).to_pandas()
-        return pa.Table.from_pylist(getattr(self.results, name)).to_pandas()
-
-    def recommend(
-        self, editors: Any = None, k: int = 20, *, models: str | Sequence[str] = (), **request: Any
-    ) -> "pd.DataFrame":
-        """Lists from the best model, or from `models`, which are first fitted on all the data.
-
-        The other arguments are those of `PublishedModel.recommend`.
-        """
-        contenders = self.models.contenders
-        names = [models] if isinstance(models, str) else [*models]
-        chosen = self.models.only(
-            names or [best_of(self.results, contenders) or next(iter(contenders))]
-        )
-        for name in chosen.models.keys() - self._fitted.keys():
-            self._fitted[name] = chosen.models[name].fitted(self._published.fit)
-        return PublishedModel(self._published, chosen, self._fitted).recommend(
-            editors, k, **request
-        )
-
-    @cached_property
-    def _published(self) -> PublishedLog:
-        return PublishedLog.of(
-            self.folds[-1].split.snapshot,
-            EditLog((self._edits.path / edits.FILE,), self.log.wiki),
-            self.log,
-        )
-
-    def write_report(self, path: Path | str) -> None:
-        """Write the same HTML report that a run writes."""
-        changes = self.settings.model_dump(mode="json", exclude_defaults=True)
-        url = article_url(self.log, self.settings.article_url)
-        context = ReportContext(changes, self.settings.score, self.log, url)
-        Path(path).write_text(render(self.results, self.folds[0], context), encoding="utf-8")
-
-
 def evaluate(
     log: "pd.DataFrame | pa.Table | Path | str",
-    models: Sequence[str | Recommender] = (),
+    models: Sequence[Any] = (),
     pages: "pd.DataFrame | pa.Table | Path | str | None" = None,
     **settings: Any,
 ) -> Evaluation:
     """Clean a log, split it, fit the models, and score them.
 
-    A model is a name or a `Recommender`. `pages` is a catalogue: a table of items, or an export.
+    A model is a name, a `Recommender`, or one of RecTools or LensKit.
+    `pages` is a catalogue: a table of items, or an export.
     Settings are those of the TOML file, such as `split={"protocol": "last"}` or `test=True`.
     """
     chosen = validated(_Settings, settings)
-    kept = _Folder()
-    splits, summary, removed = _prepare(log, pages, chosen, kept.path / edits.FILE)
-    model_set = chosen.model_set(splits[0].snapshot.rules.ordered, list(models))
-    folds = [Fold(split, fit_and_rank_all(model_set, split, chosen.score.k)) for split in splits]
-    results = score(folds, chosen.score, model_set.contenders)
-    return Evaluation(results, folds, summary, chosen, removed, model_set, kept)
+    with ExitStack() as cleanup:
+        file = Path(cleanup.enter_context(TemporaryDirectory(prefix="wikirecs-")), edits.FILE)
+        splits, summary, removed = _prepare(log, pages, chosen, file)
+        model_set = chosen.model_set(splits[0].snapshot.rules.ordered, list(models))
+        model_set.require_libraries()
+        seeded, k = model_set.with_seeds(chosen.seeds), chosen.score.length
+        folds = [Fold.of(split, fit_and_rank_all(seeded, split, k)) for split in splits]
+        results = score(folds, chosen.score, model_set.contenders)
+        run = Evaluation(
+            results, folds, summary, chosen, removed, model_set, EditLog((file,), summary.wiki)
+        )
+        finalize(run, cleanup.pop_all().close)  # Its `recommend` reads the edits again.
+    return run
 
 
 def prepare(log: "pd.DataFrame | pa.Table | Path | str", **settings: Any) -> list[Split]:

@@ -70,12 +70,17 @@ app = _make_app()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     from data_lake.errors import LakeError
+    from data_lake.lake import reading
     from flows.cli.terminal import only_results_on_stdout, say, show_progress
     from wikirecs.errors import InputError
 
     show_progress()
     try:
-        with only_results_on_stdout() if _wants_json(arguments) else nullcontext():
+        words = sys.argv[1:] if arguments is None else arguments
+        with (
+            only_results_on_stdout() if _wants_json(words) else nullcontext(),
+            reading() if words and words[0] in _COMMANDS["Use a run"] else nullcontext(),
+        ):
             return int(app(arguments) or 0)
     except (InputError, LakeError, CycloptsError) as error:
         message, status = str(error), 2

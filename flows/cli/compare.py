@@ -36,23 +36,24 @@ def command(
         return
     scored = _together({r.record.id: r.require_scores().inputs(r.lake) for r in found})
     names, score = [name for name, _ in scored.request.contenders], scored.request.score
+    outcomes = Outcomes.pool([Outcomes.of(fold, score.average) for fold in scored.folds()])
+    names = [name for name in names if name in outcomes.models() + outcomes.models("rating")]
     if len(names) < 2:
         raise InputError(
             f"There is only {names[0]} to compare. Name a second run, with other models."
         )
-    outcomes = Outcomes.pool([Outcomes.of(fold, score.average) for fold in scored.folds()])
     base = comparisons.reference_among(names, reference or score.reference)
-    rows = select(list(comparisons.compare(outcomes, score.k, base)), kind="reference")
+    rows = select(list(comparisons.compare(outcomes, score.length, base)), kind="reference")
     if not rows:
         raise InputError(
             f"{names[0]} and {names[1]} can't be compared: one makes lists, and the other predicts "
             "ratings. Name a second run, with other models."
         )
     if options.json:
-        say_json({"runs": [run.record.id for run in found], "k": score.k, "comparisons": rows})
+        say_json({"runs": [run.record.id for run in found], "k": score.length, "comparisons": rows})
         return
     corrected = wording.count(len(rows), "comparison")
-    say(f"On {scored.request.on} at {score.k}, corrected for {corrected}\n")
+    say(f"On {scored.request.on} at {score.length}, corrected for {corrected}\n")
     header = [
         "Subset",
         "Metric",
@@ -99,7 +100,7 @@ def _together(scored: dict[str, ScoreInputs]) -> ScoreInputs:
                 contenders.append((label, [(f"{run} {model}", file) for model, file in members]))
                 versions[name].append(version)
         inputs |= {f"{run} {role}": o for role, o in one.outputs.items() if o not in one.snapshots}
-    k = min(one.request.score.k for one in scored.values())
+    k = min(one.request.score.length for one in scored.values())
     changes = {
         "contenders": contenders,
         "exported_only": any(one.request.exported_only for one in scored.values()),

@@ -21,7 +21,8 @@ from wikirecs.errors import InputError
 from wikirecs.evaluation import exports
 from wikirecs.evaluation.outside_lists import one_per_editor, require_one_fold
 from wikirecs.io.parquet import read_table
-from wikirecs.scoring.outcomes import Fold
+from wikirecs.report import paper
+from wikirecs.scoring.outcomes import Fold, Outcomes
 from wikirecs.splits.snapshot import Snapshot, SplitName
 
 Table = Literal[
@@ -36,6 +37,7 @@ Table = Literal[
     "histories",
     "model",
 ]
+_PAPER = {".tex": paper.as_latex, ".md": paper.as_markdown}
 
 
 def command(
@@ -55,26 +57,37 @@ def command(
         train, questions and histories hold no answer: they are for making lists elsewhere.
         model is a folder for wikirecs.load, fitted on all the data.
     to
-        A .csv or .parquet file, or a model's folder.
+        A .csv or .parquet file, or a model's folder. Scores can also go to .tex or .md.
     models
         For model: which, with commas between. By default the run's best.
     """
     if what == "model":
         from flows.cli.export_model import export_model
 
-        export_model(to, models, options)
+        export_model(to, models, force, options)
         return
     if models:
         raise InputError("--models goes with `export model`. A table has all of the run's models.")
-    if to.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"Give --to a .csv or .parquet file, not {to}.")
+    if to.suffix.lower() not in (".csv", ".parquet", *(_PAPER if what == "scores" else ())):
+        raise InputError(
+            f"Give --to a .csv or .parquet file or, for scores, .tex or .md; not {to}."
+        )
     result = RunResult.find(options.lake_path, options.run)
     record = result.record
     with Destination.of(to, "export", result.lake.root, record.settings, force).writing() as draft:
-        first = next(chunks := _table(what, result), None)
-        if first is None:
+        if render := _PAPER.get(to.suffix.lower()):
+            scores = result.require_scores()
+            folds = scores.inputs(result.lake).folds()
+            outcomes = Outcomes.pool(
+                [Outcomes.of(fold, scores.request.score.average) for fold in folds]
+            )
+            tables = list(paper.paper_tables(scores.results, outcomes))
+            draft.write_text("\n".join(map(render, tables)), encoding="utf-8")
+            rows = sum(len(table.rows) for table in tables)
+        elif (first := next(chunks := _table(what, result), None)) is not None:
+            rows = write_rows(draft, chain([first], chunks), to.suffix)
+        else:
             raise InputError(f"Run {record.id} has no {what}.")
-        rows = write_rows(draft, chain([first], chunks), to.suffix)
     if options.json:
         say_json({"run": record.id, "file": str(to), "rows": rows})
     else:
@@ -99,7 +112,7 @@ def _table(what: Table, result: RunResult) -> Iterator[Any]:
             raise InputError(f"Run {record.id} kept no list of them. Run `wikirecs clean` first.")
         return iter([read_table(cleaned.path / REMOVED)])
     if what == "scores":
-        return iter([pa.Table.from_pylist(result.require_scores().results.scores)])
+        return iter([pa.Table.from_pylist(result.require_scores().results.all_scores)])
     if what == "lists" or (what == "queries" and record.outputs("score")):
         folds = result.require_scores().inputs(lake).folds()
         return exports.lists(folds) if what == "lists" else exports.queries(folds)

@@ -13,12 +13,14 @@ from wikirecs.errors import InputError
 from wikirecs.prediction import folder
 
 
-def export_model(to: Path, models: str, options: RunOptions) -> None:
+def export_model(to: Path, models: str, force: bool, options: RunOptions) -> None:
     """Publish the models, and copy them into a folder that stands alone."""
     run = RunResult.find(options.lake_path, options.run)
     check_destination(to, run.lake.root, run.record.settings, folder=True)
-    # Even --force removes no folder of other things.
-    if to.is_dir() and any(to.iterdir()) and not folder.is_export(to):
+    changed = folder.changed_files(to) if to.is_dir() and any(to.iterdir()) else []
+    if changed and not force:
+        raise InputError(f"{to / changed[0]} has been changed. Give another --to, or add --force.")
+    if changed is None:  # Even --force removes no folder of other things.
         raise InputError(
             f"{to} holds files that are not an exported model's. Give --to a new folder."
         )

@@ -54,6 +54,7 @@ def _write(editor: str, models: str, to: Path, force: bool, options: RunOptions)
         raise InputError("Name the editor to write a survey for, or give --tally with answers.")
     run = RunResult.find(options.lake_path, options.run)
     lake, chosen = run.lake, RunModels.of(run, models, every=True)
+    lake.require_writable()  # It keeps the key to the lists.
     file = Destination.of(to, "survey", lake.root, chosen.settings.changes(), force)
     key = survey.blind(list(chosen.models.contenders))
     rows, facts = chosen.lists(editor, LENGTH).table.to_pylist(), chosen.published.log.facts

@@ -85,6 +85,10 @@ def make_plan(
         last_stage = "split"  # A named start has nothing before it to make.
     elif start.visits and last_stage == "crawl":
         last_stage = "clean"
+    if STAGES.index(last_stage) >= STAGES.index("fit"):  # Now, rather than after hours of crawling.
+        settings.model_set(
+            settings.split.protocol in ("time", "last", "window")
+        ).require_libraries()
     forced = frozenset(rules.forces if force else ())
     return Plan(
         **vars(resolved),

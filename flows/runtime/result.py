@@ -39,7 +39,7 @@ class RunResult:
     @property
     def scores(self) -> "pd.DataFrame":
         """A row for each model, subset and metric, with its value and interval."""
-        return pa.Table.from_pylist(self.require_scores().results.scores).to_pandas()
+        return pa.Table.from_pylist(self.require_scores().results.all_scores).to_pandas()
 
     @cached_property
     def report(self) -> Path | None:
@@ -96,7 +96,7 @@ class RunResult:
             "run": record.id,
             "report": self.report and str(self.report),
             "stages": record.stages,
-            "scores": results.scores,
+            "scores": results.all_scores,
             "comparisons": results.comparisons,
             "curves": results.curves,
             "folds": results.folds,

@@ -43,10 +43,21 @@ class StageOutput(Generic[F]):
         label: str = "",
     ) -> Self:
         """The output for these settings, inputs and code. If it is not stored, `make` writes it."""
-        recipe = Recipe(
+        recipe = cls.recipe(settings, inputs, code, label)
+        return cls(lake.build(recipe, lambda folder: make(folder).as_json()))
+
+    @classmethod
+    def recipe(
+        cls,
+        settings: Mapping[str, Any],
+        inputs: Mapping[str, Output],
+        code: dict[str, str],
+        label: str = "",
+    ) -> Recipe:
+        """What identifies an output of this stage."""
+        return Recipe(
             cls.stage, settings, inputs, code_of(__name__, Summary.__module__) | code, label
         )
-        return cls(lake.build(recipe, lambda folder: make(folder).as_json()))
 
     @classmethod
     def of(cls, output: Output) -> Self:

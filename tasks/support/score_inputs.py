@@ -50,13 +50,19 @@ class ScoreInputs:
         for number, snapshot in enumerate(self.snapshots):
             split = StoredSnapshot.of(snapshot).open(request.on)
             predictions = {
-                name: combine([self._load(number, *member) for member in members], request.score.k)
+                name: combine(
+                    [self._load(number, *member) for member in members], request.score.length
+                )
                 for name, members in request.contenders
             }
-            yield Fold(split, predictions, one_per_editor(split) if request.exported_only else None)
+            yield Fold.of(
+                split, predictions, one_per_editor(split) if request.exported_only else None
+            )
 
     def _load(self, fold: int, model: str, file: str) -> Predictions:
         shards = [
             o for role, o in self.outputs.items() if role.rsplit("/", 1)[0] == f"{model}/{fold}"
         ]
-        return Predictions.load([shard.path / f"{file}.parquet" for shard in shards])
+        return Predictions.load([shard.path / f"{file}.parquet" for shard in shards]).head(
+            self.request.score.length
+        )

@@ -42,9 +42,9 @@ def test_a_cached_run_and_help_import_nothing_heavy(cli, log):
 
 def test_only_what_a_change_touches_is_recomputed(cli, log):
     cli("score", "--edits", log, *TWO)
-    shorter = cli("score", *sets(score__k=5))
-    assert computed(shorter) == ["rank recent", "rank bm25", "score"]
-    assert shorter["stages"][4]["reason"] == "k changed from 20 to 5"
+    longer = cli("score", *sets(score__k=25))
+    assert computed(longer) == ["rank recent", "rank bm25", "score"]
+    assert longer["stages"][4]["reason"] == "k changed from 20 to 25"
     assert computed(cli("score", *sets(model__bm25__neighbours=5))) == [
         "fit bm25",
         "rank bm25",

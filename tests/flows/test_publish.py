@@ -314,6 +314,9 @@ def test_no_command_overwrites_a_file_that_it_did_not_write(cli, command):
 def test_only_an_exported_model_is_replaced_by_one(cli, exported):
     cli("export", "model", "--models", "recent", "--to", exported)
     assert str(wikirecs.load(exported)).startswith("recent")
+    (exported / "log" / "log.json").write_text("Edited")
+    assert "log.json has been changed" in cli.error("export", "model", "--to", exported)
+    cli("export", "model", "--to", exported, "--force")
     (exported / "notes.txt").write_text("Mine")
     assert "not an exported model's" in cli.error("export", "model", "--to", exported, "--force")
 
@@ -331,6 +334,8 @@ def test_only_a_night_that_passes_changes_the_published_files(cli, monkeypatch):
     first = night(4)
     lists = (folder / "current" / "lists.parquet").read_bytes()
     assert night(4, status=1) == first  # There are no new edits.
+    assert night(9, status=1) == first  # The newest have gone.
+    cli("publish", "--models", "popularity")  # It was not given the folder.
     with monkeypatch.context() as patch:
         patch.setattr(
             "wikirecs.prediction.folder._checksum",
@@ -343,3 +348,15 @@ def test_only_a_night_that_passes_changes_the_published_files(cli, monkeypatch):
     assert first < night(2) < night(1)
     assert len([*folder.iterdir()]) == 3
     assert pd.read_parquet(folder / "current" / "lists.parquet")["rank"].max() == 3
+
+
+def test_a_fresh_history_keeps_its_baskets():
+    log = simulated_frame().rename(columns={"title": "item"}).drop(columns="revid")
+    log["timestamp"] = log["timestamp"].dt.floor("7D")
+    run = wikirecs.evaluate(log, ["tifu", "slist"])
+    editor = log["user"].value_counts().index[3]
+    own, models = log[log["user"] == editor], ["tifu", "slist"]
+    fresh = run.recommend(editor, models=models, history=own["item"], times=own["timestamp"])
+    assert fresh["score"].tolist() == pytest.approx(
+        run.recommend(editor, models=models)["score"].tolist(), rel=1e-4
+    )

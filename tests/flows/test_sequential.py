@@ -12,6 +12,7 @@ from tests.support import frame_of, shared
 from wikirecs import evaluate
 from wikirecs.api import prepare
 from wikirecs.errors import InputError
+from wikirecs.sources import sequences
 
 PRESET = {name: value for name, value in read_config("sequential").items() if name != "models"}
 SEQUENCES = {"1": "9 3 5 7 2", "2": "3 9 3 4", "10": "7 5 8 9 1 6"}
@@ -88,3 +89,9 @@ def test_bm25_on_beauty_keeps_its_known_score():
     run = evaluate(shared("amazon-beauty-sequences.txt.gz"), ["bm25"], **PRESET, test=True)
     score = run.results.score("bm25", "all", "ndcg")
     assert (score["queries"], score["value"]) == (22_363, pytest.approx(0.045, abs=0.001))
+
+
+def test_long_ids_are_items_and_ratings_are_not():
+    assert sequences.recognises(b"1 214536502 214536500 214536506\n2 214662742 214662742\n")
+    rated = "".join(f"{n // 3} {n} {n % 5 + 1}\n" for n in range(30))
+    assert not sequences.recognises(f"{rated}9 31\n".encode())

@@ -13,6 +13,7 @@ from wikirecs.catalogue.settings import CatalogueSettings
 from wikirecs.data.versions import VersionsSummary
 from wikirecs.errors import InputError
 from wikirecs.io import compression
+from wikirecs.io.workbooks import is_workbook
 from wikirecs.runtime.clock import to_time
 from wikirecs.sources import items, xml_export
 from wikirecs.sources.base import ReadContext
@@ -40,7 +41,7 @@ def read_page_files(
     files, dates = [scratch / f"{number}.parquet" for number in range(len(paths))], {}
     for path, file in zip(paths, files, strict=True):
         with compression.wrap_read_errors(path):
-            if not xml_export.recognises(compression.head(path)):
+            if is_workbook(path) or not xml_export.recognises(compression.head(path)):
                 _read_items(path, file, settings)
                 continue
             newest = _read_export(path, file)

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from wikirecs.sources.settings import TableSettings
+from wikirecs.io.settings import TableSettings
 
 
 class CatalogueSettings(TableSettings):

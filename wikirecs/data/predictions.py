@@ -1,7 +1,7 @@
 """A model's recommendation lists and predicted ratings, in memory and on disk."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +31,14 @@ class Predictions:
         """Each listed page's rank, from 1, in the shape of `lists.values`."""
         assert self.lists is not None
         return self.lists.positions + 1 if self.gapped_ranks is None else self.gapped_ranks
+
+    def head(self, k: int) -> "Predictions":
+        """With the lists cut off at rank k."""
+        if self.lists is None or (kept := self.ranks <= k).all():
+            return self
+        ranks = None if self.gapped_ranks is None else self.gapped_ranks[kept]
+        balances = {name: lists.head(k) for name, lists in self.balances.items()}
+        return replace(self, lists=self.lists.keep(kept), gapped_ranks=ranks, balances=balances)
 
     def save(self, path: Path) -> None:
         """Write a Parquet file with one row per query, so that empty lists are kept too."""

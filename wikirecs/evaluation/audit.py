@@ -11,7 +11,7 @@ from wikirecs.data.catalogue_view import CatalogueView
 from wikirecs.data.visits import Catalogue
 from wikirecs.errors import InvalidPrediction
 from wikirecs.evaluation.altered_content import altered
-from wikirecs.evaluation.fit_and_rank import fit_and_rank
+from wikirecs.evaluation.fit_and_rank import predict
 from wikirecs.evaluation.models import Model, Variant
 from wikirecs.runtime.clock import FOREVER, to_iso
 from wikirecs.runtime.ragged import Array, Ragged
@@ -49,13 +49,15 @@ def audit_model(model: Model, variants: Sequence[Variant], split: Split, k: int)
     rows = _sampled(split)
 
     def lists(of: Split) -> list[Ragged]:
-        made = fit_and_rank(model, variants, of, k, rows).values()
+        made = predict(once or model.fitted(of.fit), variants, of, k, rows).values()
         return [pages for one in made for pages in (one.lists, *one.balances.values()) if pages]
 
     def moved(of: Split) -> Array:
         return reduce(np.logical_or, map(_differs, original, lists(of)))
 
     try:
+        # Refits of a noisy model differ anyway, and the audit of the split checks their data.
+        once = None if model.kind().repeatable else model.fitted(split.fit)
         original = lists(split)
         findings = [
             _finding(model.name, change, moved(changed)[blind].sum(), blind.sum())

@@ -1,7 +1,8 @@
 """Edits, visits, queries and lists as tidy tables, with names in place of numbers."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from wikirecs.data.edits import EXTRA, EditLog
 from wikirecs.data.visits import Visits
 from wikirecs.io.parquet import ROW_GROUP, TIMESTAMP
 from wikirecs.runtime.ragged import Array, Ragged, scores_of
-from wikirecs.scoring.outcomes import Fold
+from wikirecs.scoring.outcomes import SUBSETS, Fold, Outcomes
 from wikirecs.splits.split import Split
 
 
@@ -100,6 +101,30 @@ def lists(folds: Iterable[Fold]) -> Iterator[pa.Table]:
                 }
             )
             yield table.filter(fold.weights[pages.owners] > 0)
+
+
+def per_query(
+    folds: Iterable[Fold], metrics: Sequence[str], cutoffs: Sequence[int]
+) -> Iterator[pa.Table]:
+    """A row for each scored query, contender and cut-off, with a column for each metric."""
+    for fold, first in _numbered(folds):
+        outcomes = Outcomes.pool([Outcomes.of(fold)])
+        starts, editors = outcomes.starts, fold.split.snapshot.visits.catalogue.editor_keys
+        seen = np.add.reduceat(outcomes["seen"], starts, dtype=np.int64)
+        kinds = np.select(
+            [seen == 0, seen == np.diff(starts, append=len(outcomes))], SUBSETS[1:], "both"
+        )
+        shared = {
+            "query": first + outcomes["query"][starts],
+            "editor": editors.take(outcomes["editor"][starts]),
+            "subset": kinds,
+            "weight": outcomes["weight"][starts],
+        }
+        for model, k in product(outcomes.models(), cutoffs):
+            names = {"model": pa.repeat(model, len(starts)), "k": np.full(len(starts), k)}
+            yield pa.table(
+                shared | names | {m: outcomes.measure(model, m, k).mean(axis=0) for m in metrics}
+            )
 
 
 def questions(split: Split, rows: Array) -> Iterator[pa.Table]:

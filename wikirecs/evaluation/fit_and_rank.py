@@ -41,7 +41,13 @@ def fit_and_rank(
 
     Returns each variant's lists and, where the log and the model both have them, ratings.
     """
-    recommender = model.fitted(split.fit, saved)
+    return predict(model.fitted(split.fit, saved), variants, split, k, rows)
+
+
+def predict(
+    recommender: Recommender, variants: Sequence[Variant], split: Split, k: int, rows: Array | None
+) -> dict[Variant, Predictions]:
+    """As `fit_and_rank`, for a model that is fitted."""
     lists = rank(recommender, split, k, variants, rows)
     note = call(recommender, "fit_note", convert=str)
     predictions = {variant: Predictions(lists.pop(variant), note=note) for variant in variants}

@@ -16,8 +16,10 @@ from wikirecs.errors import InputError, suggest
 from wikirecs.own_models import loading
 from wikirecs.own_models.isolation import call, guarded
 from wikirecs.recommenders import RECOMMENDERS
+from wikirecs.recommenders.adapters.library import adapted, adapter_class, is_library_model
 from wikirecs.recommenders.base import Recommender
 from wikirecs.recommenders.interleaving import InterleavedSettings, interleave
+from wikirecs.runtime.openmp import require_loadable
 from wikirecs.settings import validated
 
 # A filtered list excludes the whole history.
@@ -32,14 +34,15 @@ class Model:
     """A recommender with its settings, in a form that can be sent to another process."""
 
     name: str
-    # A built-in name, `file.py:Class`, a class, or an object to copy.
+    # A built-in name, `file.py:Class`, `library:Class`, a class, or an object to copy.
     source: str | type[Recommender] | Recommender
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def kind(self) -> type[Recommender]:
         """The recommender's class, loaded from its file if need be."""
         if isinstance(self.source, str):
-            return RECOMMENDERS.get(self.source) or loading.load_class(self.source)
+            load = adapter_class if is_library_model(self.source) else loading.load_class
+            return RECOMMENDERS.get(self.source) or load(self.source)
         return self.source if isinstance(self.source, type) else type(self.source)
 
     def pinned(self) -> "Model":
@@ -51,7 +54,10 @@ class Model:
         kind = self.kind()
         with guarded(kind, "__init__"):
             if isinstance(self.source, Recommender):
-                return deepcopy(self.source)
+                own = deepcopy(self.source)
+                if self.settings:
+                    own.settings = own.settings.model_copy(update=self.settings)
+                return own
             return kind(validated(kind.Settings, self.settings, f"model.{self.name}"))
 
     def fitted(self, visits: Visits, saved: Path | None = None) -> Recommender:
@@ -91,16 +97,17 @@ class ModelSet:
 
     @staticmethod
     def of(
-        names: Sequence[str | Recommender], tables: Mapping[str, Mapping[str, Any]] | None = None
+        names: Sequence[Any], tables: Mapping[str, Mapping[str, Any]] | None = None
     ) -> "ModelSet":
         """Resolve names or objects. `tables` holds each model's settings, and any `class`."""
         model_set, tables = ModelSet({}, {}), tables or {}
         for name in names:
-            if isinstance(name, Recommender):
-                label = type(name).__name__
+            if not isinstance(name, str):
+                own_model = adapted(name)
+                label = type(own_model).__name__
                 while label in model_set.models:
                     label += "'"
-                model_set.models[label] = Model(label, name)
+                model_set.models[label] = Model(label, own_model)
                 model_set.contenders[label] = (Member(label, "plain"),)
             else:
                 members = model_set._members(name, tables)
@@ -119,7 +126,7 @@ class ModelSet:
     ) -> tuple[Member, ...]:
         source = name.removesuffix(_FILTERED)
         variant: Variant = "plain" if source == name else "filtered"
-        label = source.rpartition(":")[2]
+        label = source.rpartition(":")[2].rpartition(".")[2] if ":" in source else source
         settings = dict(tables.get(label, {}))
         defined = str(settings.pop("class", source))
         source = source if ":" in source else defined
@@ -142,6 +149,30 @@ class ModelSet:
         self.models[label] = Model(label, source, settings)
         self.models[label].create()  # Bad settings should fail now, not after hours of crawling.
         return (Member(label, variant),)
+
+    def require_libraries(self) -> None:
+        """Raise `InputError` if a compiled library that a model needs can't be loaded."""
+        for library in {model.kind().openmp_library for model in self.models.values()} - {""}:
+            require_loadable(library)
+
+    def with_seeds(self, count: int) -> "ModelSet":
+        """With `count` fits of each model that has a `seed` setting: `als`, `als#2` and so on."""
+        seeds = {name: model.create().settings for name, model in self.models.items() if count > 1}
+        seeds = {
+            name: own for name, own in seeds.items() if isinstance(getattr(own, "seed", None), int)
+        }
+        models, contenders = dict(self.models), dict(self.contenders)
+        for number in range(2, count + 1):
+            for name, own in seeds.items():
+                model = self.models[name].changed({"seed": vars(own)["seed"] + number - 1})
+                models[f"{name}#{number}"] = replace(model, name=f"{name}#{number}")
+            for name, members in self.contenders.items():
+                again = tuple(
+                    m._replace(model=f"{m.model}#{number}") if m.model in seeds else m
+                    for m in members
+                )
+                contenders |= {f"{name}#{number}": again} if again != members else {}
+        return ModelSet(models, contenders)
 
     def only(self, names: Sequence[str]) -> "ModelSet":
         """These contenders, and the models that they need."""

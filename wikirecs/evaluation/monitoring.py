@@ -95,7 +95,8 @@ def measure_night(
     leads = {}
     if newest.size["editors"] > 1:
         values = {
-            m: METRICS[PRIMARY["all"]].measure(newest.hits(m, settings.k)) for m in newest.models()
+            m: METRICS[PRIMARY["all"]].measure(newest.hits(m, settings.length))
+            for m in newest.models()
         }
         for model in sorted(values.keys() - {REFERENCE}):
             gains = values[model] - values[REFERENCE]
@@ -115,8 +116,15 @@ def alarms(
     stood_still = not crawled and any(
         tonight.newest == night.newest and tonight.edits <= night.edits for night in earlier[-1:]
     )
-    if tonight.newest > to_time(datetime.now(UTC)) + DAY:
+    tomorrow = to_time(datetime.now(UTC)) + DAY
+    # Cleaning's limits, or a crawl's sample, can take a few of the newest visits away.
+    ends = [night.newest for night in earlier[-USUAL_SPAN:] if night.newest <= tomorrow]
+    reached = max(ends, default=tonight.newest)
+    if tonight.newest > tomorrow:
         yield f"A visit is dated {to_iso(tonight.newest)}, in the future. Mend its file."
+    elif tonight.newest < reached - DAY:
+        then, now = to_iso(reached), to_iso(tonight.newest)
+        yield f"The newest edits have gone: the log ended at {then} before, and now at {now}."
     elif stood_still or (usual and not today):
         yield f"There are no new edits: the newest visit is from {to_iso(tonight.newest)}."
     elif usual >= FEWEST_VISITS and today < settings.min_volume * usual:

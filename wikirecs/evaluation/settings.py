@@ -42,10 +42,15 @@ class EvaluationSettings(Settings):
     models: list[str] = Field(
         [],
         description="The models to score: built-in names, each also with `_filtered`, or "
-        "`file.py:Class`. Empty means the eight baselines and the ranker or, under protocols that "
+        "`file.py:Class`, `rectools:Class` or `lenskit:module.Class`. "
+        "Empty means the eight baselines and the ranker or, under protocols that "
         "ignore time, `popularity`, `bm25` and `als`.",
     )
     test: bool = Field(False, description="Score test, with models fitted on train and dev.")
+    seeds: int = Field(
+        1, ge=1, le=100,
+        description="Fit each model that has a `seed` setting with this many, and score its mean.",
+    )  # fmt: skip
     catalogue: CatalogueSettings = table(CatalogueSettings, "catalogue")
     clean: CleanSettings = table(CleanSettings, "clean")
     split: SplitSettings = table(SplitSettings, "split")

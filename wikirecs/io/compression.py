@@ -41,7 +41,9 @@ def open_bytes(path: Path) -> IO[bytes]:
         case "zip":
             stream = _only_member(path)
         case "7z":
-            raise InputError("It is a 7z archive. Unpack it first.")
+            from wikirecs.io.seven_zip import open_member
+
+            stream = open_member(path)
         case _:
             stream = pa.input_stream(pa.OSFile(str(path)), compression)
     return stream
@@ -93,8 +95,6 @@ def _only_member(path: Path) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/")]
         names = [name for name in names if not name.startswith("__MACOSX/")]
-        if "[Content_Types].xml" in names or "mimetype" in names:
-            raise InputError("It is a workbook. Save the sheet as CSV in UTF-8.")
         if len(names) != 1:
             raise InputError(f"It holds {len(names)} files. Unpack it, and name the ones to read.")
         return archive.open(names[0])

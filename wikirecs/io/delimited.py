@@ -19,9 +19,25 @@ from wikirecs.io.compression import MAX_LINE, head
 HEADER_LINES = 50
 SAMPLE = 1 << 18
 
-# GroupLens's `u.data` and `ratings.dat` have no header.
-_MOVIELENS = re.compile(r"\d+(\t|::)\d+\1[0-5](\.\d)?\1\d{9,10}\s*")
-_MOVIELENS_NAMES = ["user_id", "movie_id", "rating", "timestamp"]
+# The rows of public data sets that have no header, whose first group is the separator.
+_REVIEWER, _ASIN, _RATED = (
+    r"(?:A[\dA-Z]{9,20}|#oc-\w+)",
+    r"[B\d][\dA-Z]{9}",
+    r",[1-5](\.0)?,\d{9,10}",
+)
+_MBID = r"(?:[\da-f-]{36})?"
+_HEADERLESS = {
+    # GroupLens's `u.data` and `ratings.dat`.
+    r"\d+(\t|::)\d+\1[0-5](\.\d)?\1\d{9,10}": "user_id movie_id rating timestamp",
+    # Amazon's ratings of 2014, and of 2018.
+    f"{_REVIEWER}(,){_ASIN}{_RATED}": "user_id asin rating timestamp",
+    f"{_ASIN}(,){_REVIEWER}{_RATED}": "asin user_id rating timestamp",
+    # Last.fm 1K and 360K, in which many artists have no id.
+    rf"user_\d{{6}}(\t)[\dT:-]{{19}}Z\t{_MBID}\t.*\t{_MBID}\t.*": (
+        "user_id timestamp artist_mbid artist_name track_mbid track_name"
+    ),
+    rf"[\da-f]{{40}}(\t){_MBID}\t.*\t\d+": "user_id artist_mbid artist_name plays",
+}
 
 _SPACES = re.compile(rb"\n +$", re.MULTILINE)
 # A whole field in quotes that is empty, or holds a quote mark, a separator or a line break.
@@ -134,7 +150,7 @@ def _quote_of(path: Path, layout: Layout) -> str:
     Titles hold quote marks too, so a non-standard one needs evidence.
     """
     lines = _first_lines(path)
-    if lines[layout.above].lstrip(layout.separator).startswith(("'", '"')):
+    if not layout.quote or lines[layout.above].lstrip(layout.separator).startswith(("'", '"')):
         return layout.quote
     if layout.separator == "\t":
         # Many TSV files quote nothing, and their `"Heroes"` is a title.
@@ -162,15 +178,22 @@ def _first_lines(path: Path) -> list[str]:
                 lines.append(line)
                 size += len(line)
         except UnicodeDecodeError as error:
-            raise InputError("It is not UTF-8 text. Save it as CSV in UTF-8.") from error
+            raise InputError(
+                "It is not UTF-8 text. Set source.encoding, or save it as UTF-8."
+            ) from error
     if lines and len(lines[-1]) == MAX_LINE:
         raise _too_long(len(lines))
     return lines
 
 
 def _as_header(line: str, above: int, wanted: Wanted, separator: str, quote: str) -> Layout:
-    if not wanted.given and (movielens := _MOVIELENS.fullmatch(line)):
-        return Layout(movielens[1], '"', _MOVIELENS_NAMES, above, header=False)
+    for row, columns in _HEADERLESS.items() if not wanted.by_position else ():
+        if (found := re.fullmatch(rf"{row}\s*", line[:2000])) and {*wanted.given.values()} <= {
+            *columns.split()
+        }:
+            return Layout(
+                found[1], "" if "mbid" in columns else '"', columns.split(), above, header=False
+            )
     try:
         dialect = csv.Sniffer().sniff(line[:2000], ",;\t|")
     except csv.Error:

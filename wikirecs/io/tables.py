@@ -1,5 +1,6 @@
-"""Any user's table as a stream of batches: CSV, TSV, JSON Lines, Parquet or Feather."""
+"""Any user's table as a stream of batches: CSV, TSV, JSON, Parquet, Feather or a workbook."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,9 +15,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wikirecs.errors import InputError
-from wikirecs.io import compression, database, delimited, spreadsheet, values
+from wikirecs.io import compression, database, delimited, spreadsheet, values, workbooks
 from wikirecs.io.columns import Wanted
 from wikirecs.io.compression import MAX_LINE
+from wikirecs.io.encodings import as_utf8
+from wikirecs.io.settings import TableSettings
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -95,16 +98,29 @@ def read_columns(
 
 @contextmanager
 def open_table(
-    path: Path, wanted: Wanted, separator: str = "", quote: str = "", scratch: Path | None = None
+    path: Path, wanted: Wanted, form: TableSettings | None = None, scratch: Path | None = None
 ) -> Iterator[Table]:
-    """Open a table file, detecting its compression and format."""
+    """Open a table file, detecting its compression, its format and what `form` leaves empty."""
+    form = form or TableSettings()
+    separator, quote = form.separator, form.quote
     with ExitStack() as stack:
-        file = stack.enter_context(compression.unpacked(path, scratch))
+        if workbooks.is_workbook(path):
+            file, separator, quote = (
+                stack.enter_context(workbooks.as_csv(path, form.sheet, scratch)),
+                ",",
+                '"',
+            )
+        else:
+            file = stack.enter_context(compression.unpacked(path, scratch))
+            if not compression.head(file).startswith((b"PAR1", b"ARROW1")):
+                file = stack.enter_context(as_utf8(file, form.encoding, scratch))
         head = compression.head(file)
         if head.startswith(b"PAR1"):
             opened = _parquet(file)
         elif head.startswith(b"ARROW1"):
             opened = _feather(file)
+        elif re.match(rb'(?s)\s*\{\s*"(meta"\s*:\s*\{.*?\}\s*,\s*")?headers"\s*:\s*\[', head):
+            opened = _quarry_json(file)
         elif re.match(rb'\s*(\[\s*)?\{\s*"', head):
             opened = _json(file)
         else:
@@ -154,6 +170,22 @@ def _json(path: Path) -> Iterator[Table]:
             raise InputError(f"Some keys differ only in case: {', '.join(names)}. Rename them.")
         rows = f"read_json({file}, records = true, columns = {_as_text(names)})"
         yield Table(names, partial(_select, db, rows))
+
+
+@contextmanager
+def _quarry_json(path: Path) -> Iterator[Table]:
+    """One object, with a list of `headers` and a list of `rows`."""
+    try:
+        result = json.loads(path.read_bytes())
+        rows = [[cell if cell is None else str(cell) for cell in row] for row in result["rows"]]
+        columns = [
+            pa.array(cells[1:], pa.string()) for cells in zip(result["headers"], *rows, strict=True)
+        ]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"It is not a whole result of Quarry ({error}). Download it again."
+        ) from error
+    yield Table.of(pa.table(columns, result["headers"]))
 
 
 @contextmanager

@@ -32,6 +32,8 @@ _DAY_AND_MONTH = r"^(?P<first>\d\d?)/(?P<second>\d\d?)/"
 _NORMALISATIONS = [
     (r",? at |,?[\s\x{a0}\x{202f}]+", " "),
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]* ", ""),
+    # Goodreads and Twitter put the year last.
+    (r"^(\pL{3} \d\d?) ([\d:]{8} [+-]\d{4}) (\d{4})$", r"\1 \3 \2"),
     (r"^(\d{1,4})[.-] ?(\w+)[.-] ?(\d+)", r"\1/\2/\3"),
     (r"(\d)T(\d)", r"\1 \2"),
     (r"(\d)(st|nd|rd|th) ", r"\1 "),

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import reduce
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -97,7 +98,13 @@ def names(column: pa.Array) -> pa.Array:
         column = text(pc.ascii_trim(column, " "))
     accented = column.filter(pc.invert(pc.string_is_ascii(column)))
     if pc.match_substring_regex(accented, _COMBINING).true_count:
-        column = pc.utf8_normalize(column, "NFC")
+        # Arrow's own function decomposes accents instead, in the releases that RecTools works with.
+        accented = pc.invert(pc.string_is_ascii(column)).fill_null(False)
+        cells = column.filter(accented).dictionary_encode()
+        composed = pa.array(
+            [normalize("NFC", cell) for cell in cells.dictionary.to_pylist()], column.type
+        )
+        column = pc.replace_with_mask(column, accented, composed.take(cells.indices))
     return column
 
 

@@ -25,6 +25,7 @@ from wikirecs.evaluation.models import Member, Model, ModelSet
 from wikirecs.own_models import loading
 from wikirecs.prediction.log import PublishedLog
 from wikirecs.prediction.published import PublishedModel
+from wikirecs.recommenders.adapters.library import is_library_model
 from wikirecs.runtime.machine import threaded_map
 
 log = logging.getLogger("wikirecs.load")
@@ -45,7 +46,7 @@ def write(
             _copy(own, folder / "models" / str(number))
         source = (
             model.source
-            if model.source in recommenders.RECOMMENDERS
+            if model.source in recommenders.RECOMMENDERS or is_library_model(str(model.source))
             else _copy_code(model, folder, number)
         )
         settings = model.create().settings.model_dump(mode="json")
@@ -99,7 +100,9 @@ def load(folder: Path | str, *, allow_code: bool = False) -> PublishedModel:
     for number, entry in enumerate(manifest["models"]):
         name, source = entry["name"], entry["class"]
         models[name] = Model(
-            name, str(folder / source) if name in own else source, entry["settings"]
+            name,
+            str(folder / source) if name in own and not is_library_model(source) else source,
+            entry["settings"],
         )
         saved = folder / "models" / str(number) if entry["saved"] and is_current else None
         fitted[name] = models[name].fitted(published.fit, saved)
@@ -111,14 +114,19 @@ def load(folder: Path | str, *, allow_code: bool = False) -> PublishedModel:
     return model
 
 
-def is_export(folder: Path) -> bool:
-    """Whether a folder holds an exported model, and no file that was added to it."""
+def changed_files(folder: Path) -> list[str] | None:
+    """An exported model's files that have been edited. None if the folder holds anything else."""
     try:
-        written = {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-    return all(
-        p.relative_to(folder).as_posix() in written for p in folder.rglob("*") if p.is_file()
+        written = _manifest(folder)["files"]
+    except InputError:
+        return None
+    names = {
+        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
+    } - {MANIFEST}
+    return (
+        sorted(n for n in names if _checksum(folder / n) != written[n])
+        if names <= {*written}
+        else None
     )
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from wikirecs.catalogue.build import BuiltCatalogue
 from wikirecs.catalogue.join import extend
 from wikirecs.cleaning.bots import BOT_SUMMARY
-from wikirecs.cleaning.order import burst_sizes, visit_starts
+from wikirecs.cleaning.order import burst_sizes, number_baskets, visit_starts
 from wikirecs.cleaning.tools import is_tool_edit
 from wikirecs.data.visits import Catalogue, Visits, numbers_of
 from wikirecs.errors import InputError
@@ -78,8 +78,9 @@ def fresh_history(
         raise InputError(
             f"The history has {len(page):,} pages. Give a time, or a rating, for each or for none."
         )
+    has_baskets = facts.baskets and times is not None
     order, number = (
-        np.argsort(time, kind="stable"),
+        np.lexsort((page * has_baskets, time)),
         -1 if editor is None else log.find("editors", [editor])[0],
     )
     number, time = number if number >= 0 else facts.editors, time[order] * facts.has_times
@@ -91,6 +92,7 @@ def fresh_history(
         content=log.everyone.content,
     )
     own = own if rating is None else replace(own, rating=rating[order])
+    own = replace(own, basket=number_baskets(own.editor, time)) if has_baskets else own
     own = _collapsed(own, log.fit.task.burst_gap) if facts.collapsed else own
     moment, label = (
         max(moment, int(time.max(initial=0)) + 1),
@@ -160,9 +162,15 @@ def _pages(known: Catalogue, edits: pa.Table, by_id: bool) -> tuple[Array, Catal
 
 def _collapsed(edits: Visits, gap: int) -> Visits:
     """One visit for each burst, as in cleaning."""
-    starts = visit_starts(edits.editor, edits.page, edits.time, np.ones(len(edits), bool), gap)
-    counts, seconds = burst_sizes(edits.page, edits.time, np.arange(len(edits)), starts)
-    return replace(edits.take(starts), edits=counts, seconds=seconds)
+    steps = edits.steps
+    starts = visit_starts(
+        edits.editor, edits.page, edits.time, np.diff(steps, prepend=-1) != 0, gap
+    )
+    counts, seconds = burst_sizes(edits.page, edits.time, steps, starts)
+    visits = edits.take(starts)
+    return replace(
+        visits, basket=number_baskets(visits.editor, steps[starts]), edits=counts, seconds=seconds
+    )
 
 
 def _times(values: list[Any], what: str) -> Array:

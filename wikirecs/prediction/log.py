@@ -42,6 +42,8 @@ class LogFacts(SourceSummary):
     fitted: int
     editors: int
     collapsed: bool
+    # Whether visits with equal times form a basket.
+    baskets: bool
     # The fields of `Task`.
     task: dict[str, Any]
 
@@ -72,7 +74,7 @@ class PublishedLog:
         everyone = with_everyone(snapshot.visits, edits, summary)
         # Bursts are timed in whole seconds.
         ends = everyone.time + (
-            0 if everyone.seconds is None else everyone.seconds * np.int64(SECOND)
+            0 if everyone.seconds is None else everyone.seconds.astype(np.int64) * SECOND
         )
         facts = LogFacts(
             **summary.model_dump(include={*SourceSummary.model_fields}),
@@ -80,6 +82,7 @@ class PublishedLog:
             fitted=len(snapshot.visits),
             editors=everyone.catalogue.n_editors - 1,
             collapsed=summary.collapsed,
+            baskets=summary.ties == "basket" and not summary.true_order,
             task=asdict(snapshot.rules.task),
         )
         visits, catalogue = PublishedLog(everyone, facts, {}).fit, everyone.catalogue

@@ -36,7 +36,7 @@ class Related(NamedTuple):
         editors = grouped(visits.editor[cells], visits.page, cells, cells + 1)
         # Pages are in hash order, so the first of them are a random sample.
         sample = names.pages["name"].slice(0, _SAMPLED_TITLES)
-        words, counts = np.unique_counts(hashed_words(sample).values)
+        words, counts = np.unique(hashed_words(sample).values, return_counts=True)
         fillers = hashed_words(pa.array([_FILLERS])).values
         return Related(editors, np.union1d(words[counts > max(_COMMON * len(sample), 20)], fillers))
 

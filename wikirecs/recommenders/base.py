@@ -33,6 +33,10 @@ class Recommender(ABC):
     files: ClassVar[Sequence[str]] = ()
     # What `tune` tries by default: the values of each setting.
     search: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    # Whether two fits give the same lists. If not, as on a GPU, the audit fits it only once.
+    repeatable: ClassVar[bool] = True
+    # A library that it needs, and that needs the system's OpenMP.
+    openmp_library: ClassVar[str] = ""
 
     def __init__(self, settings: settings.Settings | None = None) -> None:
         self.settings = settings or self.Settings()

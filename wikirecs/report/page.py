@@ -35,7 +35,7 @@ def write_report(folder: Path, results: Results, fold: Fold, context: ReportCont
 def render(results: Results, fold: Fold, context: ReportContext) -> str:
     """The report, as one HTML page."""
     split, colours = fold.split, drawing.colours(results.models)
-    rules, k = split.snapshot.rules, context.score.k
+    rules, k = split.snapshot.rules, context.score.length
     positive = results.figure("positive_rating") or 0
     with drawing.styled():
         figures = {

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import prod
+from types import MappingProxyType
 from typing import NamedTuple
 
 from wikirecs.errors import InputError, suggest
-from wikirecs.metrics import METRICS
 from wikirecs.runtime.ragged import Array
 from wikirecs.scoring import ratings
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.outcomes import Outcomes
 from wikirecs.scoring.results import Row
-from wikirecs.scoring.statistics import Difference, Sample
+from wikirecs.scoring.statistics import Difference, Sample, SeedNoise
 
 BASELINES = (
     "popularity", "recent", "frequent", "bm25", "bm25_filtered", "als", "als_filtered",
@@ -24,7 +24,7 @@ _RATING_BASELINES = ("global_mean", "user_mean", "item_mean")
 Contenders = Mapping[str, Sequence[tuple[str, str]]]
 
 
-class _SubsetScores(NamedTuple):
+class SubsetScores(NamedTuple):
     """A subset with its primary metric, and every contender's value on each query."""
 
     subset: str
@@ -34,10 +34,22 @@ class _SubsetScores(NamedTuple):
     values: dict[str, Array]
     # The largest value that the metric can have.
     most: float = 1.0
+    noise: Mapping[str, SeedNoise] = MappingProxyType({})
+
+    @staticmethod
+    def of(outcomes: Outcomes, subset: str, metric: str, k: int) -> "SubsetScores":
+        """For the contenders that have lists, each as its mean over seeds."""
+        part = outcomes.subsets[subset]
+        by_seed = {model: part.measure(model, metric, k) for model in part.models()}
+        values = {model: own.mean(axis=0) for model, own in by_seed.items()}
+        noise = {model: part.sample.seed_noise(own) for model, own in by_seed.items()}
+        return SubsetScores(subset, metric, part.sample, values, 1.0, noise)
 
     def difference(self, model: str, other: str, comparisons: int) -> Difference:
+        """The paired test of one contender against another."""
+        seeds = [self.noise[name] for name in (model, other) if name in self.noise]
         gains = self.values[model] - self.values[other]
-        found = self.sample.difference(gains, comparisons, self.most)
+        found = self.sample.difference(gains, comparisons, self.most, seeds)
         if self.metric == "mse":  # Subtracting from 0 never gives -0.
             return found._replace(value=0 - found.value, low=0 - found.high, high=0 - found.low)
         return found
@@ -70,7 +82,7 @@ def compare(
     pairs = sum(len(c.values) * (len(c.values) - 1) // 2 for c in by_subset)
     against_baselines = sum(prod(map(len, _sides(c.values, c.metric))) for c in by_subset)
     for scored in by_subset:
-        subset, metric, sample, values, _ = scored
+        subset, metric, sample, values, *_ = scored
         base = reference if reference in values else next(iter(values))
         leader, *rest = order = sorted(values, key=lambda model: -sample.mean(values[model]))
         uses = {name: _models_used(name, contenders or {}) for name in values}
@@ -105,14 +117,12 @@ def _sides(models: Collection[str], metric: str) -> tuple[list[str], list[str]]:
     return [model for model in models if model in own], others
 
 
-def _subset_scores(outcomes: Outcomes, k: int) -> Iterator[_SubsetScores]:
+def _subset_scores(outcomes: Outcomes, k: int) -> Iterator[SubsetScores]:
     for subset, part in outcomes.subsets.items():
         # A subset that holds every query would repeat `all`.
         if outcomes.models() and len(part) and (subset == "all" or len(part) < len(outcomes)):
-            measure = METRICS[PRIMARY[subset]].measure
-            values = {model: measure(part.hits(model, k)) for model in part.models()}
-            yield _SubsetScores(subset, PRIMARY[subset], part.sample, values)
+            yield SubsetScores.of(outcomes, subset, PRIMARY[subset], k)
     if raters := outcomes.models("rating"):
         values = {model: -(ratings.errors(outcomes, model) ** 2) for model in raters}
         most = ratings.largest_error(outcomes, *raters) ** 2
-        yield _SubsetScores("all", "mse", ratings.sample_of(outcomes), values, most)
+        yield SubsetScores("all", "mse", ratings.sample_of(outcomes), values, most)

@@ -59,7 +59,7 @@ def _exposure(lists: Ragged, fit: Visits) -> Row:
     gini = inequality of how often each page of the catalogue is listed, from 0 to 1
     """
     size, editors = fit.catalogue.n_pages, fit.editors_per_page[lists.values]
-    times = np.sort(np.unique_counts(lists.values).counts)
+    times = np.sort(np.unique(lists.values, return_counts=True)[1])
     places = np.arange(size - len(times), size) + 1
     everyone = np.count_nonzero(fit.by_editor.lengths)
     return {

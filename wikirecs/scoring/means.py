@@ -18,10 +18,14 @@ def estimate(outcomes: Outcomes, model: str, metric: str, k: int) -> Row:
     if not len(outcomes):
         return dict.fromkeys(Estimate._fields) | outcomes.size
     if metric == "seen":
-        values = outcomes[model, "seen"][outcomes.starts]
-    else:
-        values = METRICS[metric].measure(outcomes.hits(model, k))
-    return outcomes.sample.share(values)._asdict() | outcomes.size
+        return (
+            outcomes.sample.share(outcomes[model, "seen"][outcomes.starts])._asdict()
+            | outcomes.size
+        )
+    by_seed = outcomes.measure(model, metric, k)
+    seeds, noise = len(by_seed), outcomes.sample.seed_noise(by_seed).variance
+    spread = {"seeds": seeds, "spread": (noise * seeds) ** 0.5} if seeds > 1 else {}
+    return outcomes.sample.share(by_seed.mean(axis=0), noise)._asdict() | outcomes.size | spread
 
 
 def scores(outcomes: Outcomes, single: bool, several: bool, k: int) -> Iterator[Row]:

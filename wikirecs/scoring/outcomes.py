@@ -1,12 +1,14 @@
 """Each target's rank under each model, pooled over folds. All scores are computed from this."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from wikirecs.data.predictions import Predictions
+from wikirecs.metrics import METRICS
 from wikirecs.metrics.hits import Hits
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.scoring.statistics import Sample
@@ -14,6 +16,8 @@ from wikirecs.splits.split import Split
 
 SUBSETS = ("all", "discovery", "resurfacing")
 BALANCE = "hit at balance "
+# Follows a model's name for each of its seeds after the first, as in `als#2`.
+_SEED = re.compile(r"#\d+(?=(@\w+)?$)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,26 @@ class Fold:
     predictions: Mapping[str, Predictions]
     # Where only some queries are scored: each query's weight, which is 0 for the others.
     weight: Array | None = None
+    # For a contender with several seeds, the lists of those after the first.
+    repeats: Mapping[str, Sequence[Ragged]] = field(default_factory=dict)
+
+    @staticmethod
+    def of(
+        split: Split, predictions: Mapping[str, Predictions], weight: Array | None = None
+    ) -> "Fold":
+        """From predictions among which a model's further seeds have names such as `als#2`."""
+        firsts: dict[str, Predictions] = {}
+        repeats: dict[str, list[Ragged]] = {}
+        for name, made in predictions.items():
+            if (
+                (first := _SEED.sub("", name)) in firsts
+                and first != name
+                and made.lists is not None
+            ):
+                repeats.setdefault(first, []).append(made.lists)
+            else:
+                firsts[name] = made
+        return Fold(split, firsts, weight, repeats)
 
     @property
     def weights(self) -> Array:
@@ -82,6 +106,11 @@ class Outcomes:
             ]
             seen = np.bincount(lists.owners, fold.listed_is_seen[name], len(lists))
             columns[name, "seen"] = (seen / np.maximum(lists.lengths, 1))[query]
+        for name, repeats in fold.repeats.items():
+            ranks = [
+                np.append(lists.positions + 1, np.inf)[lists.find(targets)] for lists in repeats
+            ]
+            columns[name, "further ranks"] = np.column_stack(ranks)
         for name, predictions in fold.predictions.items():
             if predictions.ratings is not None:
                 columns[name, "rating"] = predictions.ratings.values
@@ -143,3 +172,12 @@ class Outcomes:
         """One model's ranks, as the input to a metric."""
         offsets = np.append(self.starts, len(self))
         return Hits(Ragged(offsets, self[model, "rank"]), self["relevance"], k)
+
+    def measure(self, model: str, metric: str, k: int) -> Array:
+        """A metric for each of a model's seeds and each query: float64, shape (seeds, queries)."""
+        hits, further = (
+            self.hits(model, k),
+            self.columns.get((model, "further ranks"), np.empty((0, 0))),
+        )
+        seeds = [hits, *(replace(hits, ranks=hits.ranks.like(ranks)) for ranks in further.T)]
+        return np.array([METRICS[metric].measure(one) for one in seeds], np.float64)

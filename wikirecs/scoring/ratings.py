@@ -112,7 +112,7 @@ def _roc_auc(sample: Sample, good: Array, predicted: Array, fold: Array) -> Esti
         rows = fold == number
         is_good, weight = good[rows], sample.weight[rows]
         false, true, step = roc_curve(is_good, predicted[rows], weight)
-        areas[rows] = area = np.trapezoid(true, false)
+        areas[rows] = area = (np.diff(false) * (true[1:] + true[:-1]) / 2).sum()
         beaten = np.where(is_good, 2 - false[step] - false[step + 1], true[step] + true[step + 1])
         share = np.average(is_good, weights=weight)
         influence[rows] = (beaten / 2 - area) / np.where(is_good, share, 1 - share)

@@ -15,8 +15,11 @@ Row = dict[str, Any]
 class Results:
     """Tidy tables, each a list of rows."""
 
-    # model, split, subset, metric, k, value, low, high, queries, editors
+    # model, split, subset, metric, k, value, low, high, queries, editors; and, where a model has
+    # several seeds, their number and the standard deviation of its value: seeds, spread
     scores: list[Row] = field(default_factory=list)
+    # The same at any smaller cut-offs.
+    cutoffs: list[Row] = field(default_factory=list)
     # model, subset, recall: a list, for 1 to k
     curves: list[Row] = field(default_factory=list)
     # model, balance, and the recall of discovery and of resurfacing
@@ -42,6 +45,11 @@ class Results:
     def models(self) -> list[str]:
         """The scored contenders, in order."""
         return list(dict.fromkeys(row["model"] for row in self.scores))
+
+    @property
+    def all_scores(self) -> list[Row]:
+        """The scores at every cut-off, the largest first."""
+        return [*self.scores, *self.cutoffs]
 
     def score(self, model: str, subset: str, metric: str) -> Row | None:
         """One row of `scores`, if there is one."""

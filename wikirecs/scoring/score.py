@@ -10,7 +10,7 @@ from wikirecs.errors import InputError
 from wikirecs.runtime.clock import FOREVER
 from wikirecs.scoring import checks, comparisons, list_stats, means, ratings, slices
 from wikirecs.scoring.outcomes import Fold, Outcomes
-from wikirecs.scoring.results import Results, Row
+from wikirecs.scoring.results import Results, Row, select
 from wikirecs.scoring.settings import ScoreSettings
 from wikirecs.splits.split import Split
 
@@ -31,7 +31,7 @@ def score(
     folds: Iterable[Fold], settings: ScoreSettings, contenders: comparisons.Contenders | None = None
 ) -> Results:
     """Check and score the folds. They are pooled, with each editor as one unit across them."""
-    k, parts, later, tied, test_times = settings.k, [], [], [], []
+    k, parts, later, tied, test_times = settings.length, [], [], [], []
     faults: Counter[str] = Counter()
     for fold in folds:  # One at a time, since a large snapshot fills much of the memory.
         split = fold.split
@@ -59,12 +59,26 @@ def score(
     figures |= _catalogue_limits(split, outcomes)
     rules = split.snapshot.rules
     notes = [f"{name} {made.note}." for name, made in fold.predictions.items() if made.note]
+    notes += [
+        f"{row['model']} is the mean of {row['seeds']} seeds, whose nDCG has a "
+        f"standard deviation of {row['spread']:.4f}."
+        for row in select(scores, subset="all", metric="ndcg")
+        if row.get("seeds")
+    ]
+    # Every row of a table needs the same columns.
+    seeds = {"seeds": 1, "spread": None} if fold.repeats else {}
     notes += [_NO_TIMES] * (not rules.has_times)
     notes += [_RANDOM_ITEM] * (rules.protocol == "leave_one_out" and rules.has_times)
     if "propensity" in outcomes.columns:
         figures["without_propensity"] = float(np.isnan(outcomes["propensity"]).sum())
     return Results(
-        scores=[{"model": row["model"], "split": split.name} | row for row in scores],
+        scores=[{"model": row["model"], "split": split.name} | seeds | row for row in scores],
+        cutoffs=[
+            {"model": row["model"], "split": split.name} | seeds | row
+            for cutoff in reversed(settings.cutoffs[:-1])
+            for row in _scores(outcomes, single, settings.model_copy(update={"k": cutoff}))
+            if row["k"] and row["metric"] != "seen"
+        ],
         curves=list(means.curves(outcomes, k)),
         balances=list(means.balances(outcomes)),
         folds=list(_by_fold(outcomes, single, settings)) if len(parts) > 1 else [],
@@ -88,7 +102,7 @@ def scores_only(folds: Iterable[Fold], settings: ScoreSettings) -> list[Row]:
 
 def _scores(outcomes: Outcomes, single: bool, settings: ScoreSettings) -> Iterator[Row]:
     several = not single or (np.diff(outcomes.starts, append=len(outcomes)) > 1).mean() >= _BASKETS
-    yield from means.scores(outcomes, single, several, settings.k)
+    yield from means.scores(outcomes, single, several, settings.length)
     if "propensity" in outcomes.columns:
         propensity = outcomes["propensity"]
         if len(wrong := propensity[(propensity <= 0) | (propensity > 1)]):
@@ -96,7 +110,9 @@ def _scores(outcomes: Outcomes, single: bool, settings: ScoreSettings) -> Iterat
                 f"The log has a propensity of {wrong[0]:g}. A propensity is the chance that the "
                 "page was shown, so it must be above 0 and at most 1."
             )
-        yield from means.propensity_scores(outcomes, single, settings.k, settings.min_propensity)
+        yield from means.propensity_scores(
+            outcomes, single, settings.length, settings.min_propensity
+        )
     yield from ratings.scores(outcomes, settings.positive_rating)
 
 

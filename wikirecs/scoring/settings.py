@@ -1,16 +1,22 @@
 """The `[score]` settings."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError, field_validator
 
 from wikirecs.settings import Settings
+
+Cutoff = Annotated[int, Field(ge=1, le=10_000)]
 
 
 class ScoreSettings(Settings):
     """How lists are scored and compared."""
 
-    k: int = Field(20, ge=1, le=10_000, description="The length of each list.")
+    k: Cutoff | Annotated[list[Cutoff], Field(min_length=1)] = Field(
+        20,
+        description="The length of each list, or several cut-offs. The verdict is at the largest.",
+    )
     average: Literal["editor", "query"] = Field(
         "editor", description="Average per editor and then over editors, or directly over queries."
     )
@@ -33,3 +39,21 @@ class ScoreSettings(Settings):
         description="Ratings from this up count as positive. `auto` is 3 on a scale of five stars, "
         "and else the middle of the log's scale.",
     )
+
+    @field_validator("k", mode="wrap")
+    @classmethod
+    def _one_message(cls, k: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(k)
+        except ValidationError:
+            raise ValueError("give a number from 1 to 10,000, or a list such as [5,20]") from None
+
+    @property
+    def cutoffs(self) -> list[int]:
+        """The values of `k`, ascending."""
+        return sorted({*self.k}) if isinstance(self.k, list) else [self.k]
+
+    @property
+    def length(self) -> int:
+        """The length of each list."""
+        return self.cutoffs[-1]

@@ -4,6 +4,7 @@ One editor's queries are not independent, so variances are summed over editors (
 estimator for a weighted mean).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import sqrt
@@ -39,6 +40,13 @@ class Difference(NamedTuple):
     # The smallest true difference that this data would show four times in five. None if the data
     # is too small to show that often any difference that the metric allows.
     detectable: float | None
+
+
+class SeedNoise(NamedTuple):
+    """The variance that a model's seeds add to its mean, and its degrees of freedom."""
+
+    variance: float
+    freedom: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +87,18 @@ class Sample:
         deviations = self._per_editor(values - self.mean(values))
         return float(np.square(deviations).sum()) * self.editors / max(self.editors - 1, 1)
 
-    def share(self, values: Array) -> Estimate:
-        """The mean of values between 0 and 1."""
+    def seed_noise(self, by_seed: Array) -> SeedNoise:
+        """From values of shape (seeds, observations). One seed shows no noise."""
+        if len(by_seed) < 2:
+            return SeedNoise(0, 1)
+        return SeedNoise(
+            float(np.var([*map(self.mean, by_seed)], ddof=1)) / len(by_seed), len(by_seed) - 1
+        )
+
+    def share(self, values: Array, noise: float = 0) -> Estimate:
+        """The mean of values between 0 and 1. `noise` is added to its variance."""
         variance = max(self.variance(values), self._pooled_variance(values))
-        return self.bounded(self.mean(values), variance)
+        return self.bounded(self.mean(values), variance + noise)
 
     def _pooled_variance(self, values: Array) -> float:
         """Of the mean, if every editor's observations varied and went together alike.
@@ -121,23 +137,31 @@ class Sample:
         half = self._quantile(1 - ALPHA / 2) * sqrt(variance)
         return Estimate(value, max(value - half, 0), max(min(value + half, most), value))
 
-    def difference(self, gains: Array, comparisons: int = 1, most: float = 1.0) -> Difference:
+    def difference(
+        self, gains: Array, comparisons: int = 1, most: float = 1.0, seeds: Sequence[SeedNoise] = ()
+    ) -> Difference:
         """A paired t-test of one model's gains over another, corrected by Bonferroni's rule.
 
-        The metric lies between 0 and `most`, so no difference is larger than that.
+        The metric lies between 0 and `most`, so no difference is larger than that. The noise of
+        the two models' `seeds` is added as in Welch's test.
         """
-        from scipy.special import stdtr
+        from scipy.special import stdtr, stdtrit
 
         value, error = min(max(self.mean(gains), -most), most), self.error(gains)
         critical = self._quantile(1 - ALPHA / 2 / comparisons)
         # With so few editors, t can't reach its critical value, or all may agree by chance.
         if self.editors <= critical or comparisons * 0.5 ** (self.editors - 1) > ALPHA:
             return Difference(value, -most, most, 1.0, "can't tell", None)
+        freedom = self._freedom
+        if any(noise.variance for noise in seeds):
+            parts = [(error**2, freedom), *seeds]
+            error = sqrt(sum(variance for variance, _ in parts))
+            freedom = error**4 / sum(variance**2 / degrees for variance, degrees in parts)
+        sweep = critical**2 * self._typical(gains)  # Even a clean sweep needs so many who differ.
+        critical = float(stdtrit(freedom, 1 - ALPHA / 2 / comparisons))
         low, high = max(value - critical * error, -most), min(value + critical * error, most)
-        p = min(1.0, comparisons * 2 * float(stdtr(self._freedom, -abs(value) / error)))
+        p = min(1.0, comparisons * 2 * float(stdtr(freedom, -abs(value) / error)))
         verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "can't tell"
-        # Even a clean sweep needs about critical² editors who differ.
-        sweep = critical**2 * self._typical(gains)
         detectable = max((critical + self._quantile(POWER)) * error, sweep)
         return Difference(value, low, high, p, verdict, detectable if detectable <= most else None)
 

@@ -1,5 +1,6 @@
 """The layout of score tables, shared by plain text, Markdown and HTML."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -64,6 +65,15 @@ class Table(NamedTuple):
 
 def tables(results: Results) -> Iterator[Table]:
     """Lay the scores out in tables, with as many groups of columns side by side as fit."""
+    yield from _tables(results)
+    for k in dict.fromkeys(row["k"] for row in results.cutoffs):
+        for table in _tables(Results(select(results.cutoffs, k=k))):
+            yield table._replace(
+                columns=[c._replace(group=f"{c.group}, at {k}") for c in table.columns]
+            )
+
+
+def _tables(results: Results) -> Iterator[Table]:
     packed: list[list[Column]] = [[]]
     for group in _groups(results):
         rates = group[0].group == "Ratings"
@@ -174,4 +184,7 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
 
 def escaped(text: str) -> str:
     """Text that Markdown shows as it is."""
-    return "".join(f"&#{ord(c)};" if c in "\\`*[]<>&|!\n" else c for c in text)
+    # An underscore inside a word is no markup.
+    return re.sub(
+        r"[\\`*\[\]<>&|!~$\r\n]|(?<![^\W_])_|_(?![^\W_])", lambda c: f"&#{ord(c[0])};", text
+    )

@@ -27,6 +27,8 @@ class ReadContext:
     has_times: bool = True
     # The address of an article, with `$1` for the title.
     article_url: str = ""
+    # Our name for each of a table's columns.
+    columns: dict[str, str] = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)
 
     def keep(self, batch: pa.RecordBatch, wanted: pa.Array, reason: str) -> pa.RecordBatch:

@@ -13,8 +13,10 @@ import pyarrow as pa
 from wikirecs.data.summary import ImportSummary
 from wikirecs.io import compression, parquet
 from wikirecs.io.tables import BATCH, Table
+from wikirecs.io.workbooks import is_workbook
 from wikirecs.sources import READERS, log_table
 from wikirecs.sources.base import Batches, ReadContext
+from wikirecs.sources.row_filter import selected
 from wikirecs.sources.settings import SourceSettings
 
 
@@ -34,9 +36,9 @@ def import_file(
 
     def batches() -> Batches:
         with compression.wrap_read_errors(path):
-            head = compression.head(path)
+            head = b"" if is_workbook(path) else compression.head(path)
             reader = next(reader for reader in READERS if reader.recognises(head))
-            for batch in reader.read(path, reading):
+            for batch in selected(reader.read(path, reading), reading):
                 if stop and stop.is_set():
                     raise CancelledError
                 yield batch
@@ -47,7 +49,7 @@ def import_file(
 def import_table(data: Any, to: Path, settings: SourceSettings | None = None) -> ImportSummary:
     """As `import_file`, for a pandas DataFrame or an Arrow table."""
     reading = ReadContext(settings or SourceSettings(), to.parent)
-    return _write(log_table.read_table(Table.of(data), reading), to, reading)
+    return _write(selected(log_table.read_table(Table.of(data), reading), reading), to, reading)
 
 
 def _write(batches: Batches, to: Path, reading: ReadContext) -> ImportSummary:

@@ -18,9 +18,10 @@ from wikirecs.errors import InputError
 from wikirecs.io import compression, identifiers, values
 from wikirecs.io.columns import Wanted
 from wikirecs.io.parquet import read_table
+from wikirecs.io.settings import TableSettings
 from wikirecs.io.tables import Table, open_table
 from wikirecs.io.timestamps import Times
-from wikirecs.sources.settings import TableSettings
+from wikirecs.io.workbooks import is_workbook
 from wikirecs.sources.wikitext import MAX_LINKS
 
 _ALIASES = {
@@ -44,11 +45,11 @@ Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western"""
 @contextmanager
 def open_items(path: Path, settings: TableSettings, scratch: Path) -> Iterator[Table]:
     """Open any table file, or GroupLens's `movies.dat` or `u.item`."""
-    head = compression.head(path).lstrip()
+    head = b"" if is_workbook(path) else compression.head(path).lstrip()
     if not settings.columns and (_MOVIES_DAT.match(head) or _U_ITEM.match(head)):
         yield _grouplens(path)
         return
-    with open_table(path, _wanted(settings), settings.separator, settings.quote, scratch) as table:
+    with open_table(path, _wanted(settings), settings, scratch) as table:
         yield table
 
 

@@ -43,13 +43,26 @@ _ALIASES = {
     "rating": "stars",
     "propensity": "propensity_score pscore",
 }
+# The names in public data sets and in Quarry's results. They count only where none above is found.
+_RARER = {
+    "editor_id": "reviewer_id actor_user",
+    "editor": "actor_name rc_user_text",
+    "page_id": "stock_code book_id business_id track_id artist_id rc_cur_id",
+    "page": "artist_name rc_title",
+    "timestamp": "unix_review_time invoice_date t_dat date_added rc_timestamp",
+    "revision": "rc_this_oldid",
+    "namespace": "rc_namespace",
+    "summary": "comment_text",
+}
+# Columns whose names say what they are only beside another.
+_BESIDE = {"stockcode": ("page", "description"), "reviewerid": ("rating", "overall")}
 NO_TIMES = "It has no times, so each editor's rows are taken to be in the order of the file."
 _TIME_NAME = r"time|date|stamp|^(day|when|created)"
 _TIME_VALUE = r"\d[-/.]\w+[-/.]\d|\d:\d\d|^\d{9,19}(\.\d*)?$|[A-Za-z]{3}.*(19|20)\d\d$"
 _EDITOR, _PAGE = ["editor", "editor_id"], ["page", "page_id"]
 
 # Beginnings of column names that tell a wiki's log from a shop's.
-_WIKI_WORDS = ("title", "page", "editor", "contributor", "article", "revuser", "revpage")
+_WIKI_WORDS = ("title", "page", "rctitle", "editor", "contributor", "article", "revuser", "revpage")
 _OTHER_WORDS = ("item", "movie", "product", "customer", "visitor", "price", "sku", "asin", "isbn")
 
 
@@ -61,15 +74,14 @@ def recognises(head: bytes) -> bool:
 def read(path: Path, reading: ReadContext) -> Batches:
     """Yield a table file's rows as batches of edits."""
     settings = reading.settings
-    with open_table(
-        path, _wanted(settings), settings.separator, settings.quote, reading.scratch
-    ) as table:
+    with open_table(path, _wanted(settings), settings, reading.scratch) as table:
         yield from read_table(table, reading)
 
 
 def read_table(table: Table, reading: ReadContext) -> Batches:
     """Identify an open table's columns, and yield its rows as batches of edits."""
     found = _identify(table, reading)
+    reading.columns = {table.names[place].strip(): ours for ours, place in found.items()}
     parsers = {ours: _parser(ours, table, place, reading) for ours, place in found.items()}
     if table.skipped_lines:
         reading.skipped["above the first full row"] += table.skipped_lines
@@ -112,7 +124,21 @@ def _wanted(settings: SourceSettings) -> Wanted:
 
 def _confirmed(wanted: Wanted, table: Table, settings: SourceSettings) -> Wanted:
     """`wanted` without the names that this table's values show to mean something else."""
-    found, aliases = wanted.find(table.names), dict(wanted.aliases)
+    found, aliases, names = (
+        wanted.find(table.names),
+        dict(wanted.aliases),
+        {*map(plain, table.names)},
+    )
+    for group in (_EDITOR, _PAGE, ["timestamp"], ["revision"], ["namespace"], ["summary"]):
+        if not found.keys() & {*group}:
+            aliases |= {
+                ours: [*aliases[ours], *_RARER[ours].split()] for ours in group if ours in aliases
+            }
+    for ours, name in (pair for beside, pair in _BESIDE.items() if beside in names):
+        aliases[ours] = [*aliases.get(ours, ()), name]
+    if "bookid" in names and names & {"isread", "readat"} and "rating" not in wanted.given:
+        log.info("Goodreads gives an unrated book a rating of 0, so its ratings are not used.")
+        aliases.pop("rating")
     detected = {
         ours: plain(table.names[at]) for ours, at in found.items() if ours not in wanted.given
     }
@@ -166,6 +192,16 @@ def _identify(table: Table, reading: ReadContext) -> dict[str, int]:
     if (theirs.get("editor"), theirs.get("page_id")) == ("user", "item"):
         found = {"editor_id": found.pop("editor")} | found
     log.info("Reading %s.", ", ".join(f"{ours} from {names[at]!r}" for ours, at in found.items()))
+    for ours, place in found.items():
+        usual = {*map(plain, [ours, *wanted.aliases.get(ours, ())])}
+        rivals = [n for at, n in enumerate(names) if plain(n) in usual and at not in found.values()]
+        if rivals and ours not in wanted.given:
+            log.info(
+                "Took %r rather than %r. For that, set source.columns.%s.",
+                names[place],
+                rivals[0],
+                ours,
+            )
     if not reading.has_times:
         log.info(NO_TIMES)
     if reading.wiki and settings.kind == "auto" and not {"revision", "namespace"} & {*found}:
@@ -194,6 +230,13 @@ def _parser(ours: str, table: Table, place: int, reading: ReadContext) -> values
     whole = partial(table.column, place)
     if ours in _EDITOR + _PAGE:
         names = identifiers.parser(table.names[place], whole)
+        # MediaWiki's database has underscores for spaces.
+        if (
+            ours == "page"
+            and reading.wiki
+            and {"actorname", "rctitle"} & {*map(plain, table.names)}
+        ):
+            return lambda titles: pc.replace_substring(names(titles), "_", " ")
         return (lambda ids: values.unrounded(names(ids))) if ours.endswith("_id") else names
     parsers: dict[str, values.Parse] = {
         "timestamp": Times(reading.settings.dates, whole),

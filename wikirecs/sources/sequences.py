@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+from collections import Counter
 from pathlib import Path
 
 import pyarrow as pa
@@ -26,10 +27,14 @@ def recognises(head: bytes) -> bool:
     if not lines or not all(map(_LINE.fullmatch, lines)):
         return False
     rows = [line.split() for line in lines]
-    widths, users = {len(row) for row in rows}, {row[0] for row in rows}
-    # Where every line has the same number of fields above two, they may be ratings or times.
-    is_table = len(widths) == 1 and (len(users) < len(rows) or len(rows[0]) < 5)
-    return max(widths) == 2 or not (is_table or re.fullmatch(rb"\d{9,}", rows[0][-1]))
+    widths, users = Counter(map(len, rows)), {row[0] for row in rows}
+    ((width, count),) = widths.most_common(1)
+    if max(widths) == 2:
+        return True
+    # Where lines have the same few fields, or users repeat, the last may be ratings or times.
+    is_table = count >= 0.9 * len(rows) and (len(users) < len(rows) or width < 5)
+    ends_in_time = all(len(row) > 2 and len(row[-1]) >= 9 > len(row[-2]) for row in rows)
+    return not (is_table or ends_in_time or 2 * len(users) < len(rows))
 
 
 def read(path: Path, reading: ReadContext) -> Batches:

@@ -1,10 +1,10 @@
 """The `[source]` table: which files hold the edits, and how to read them."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from wikirecs.io.date_kinds import Dates
+from wikirecs.io.settings import TableSettings
 from wikirecs.settings import Settings
 
 
@@ -37,52 +37,24 @@ class DumpSettings(Settings):
         return self
 
 
-class TableSettings(Settings):
-    """How to read a user's table."""
-
-    separator: str = Field(
-        "", max_length=4, description="What separates a table's fields. Empty to detect it."
-    )
-    quote: str = Field(
-        "",
-        pattern=r"^(.?|none)$",
-        description="The character that quotes a table's fields, or `none`. Empty to detect it.",
-    )
-    columns: dict[str, str] = Field(
-        {},
-        description='The table\'s names for our columns, as in `{editor = "who"}`. For a file with '
-        "no header, their positions, as in `{editor = 1, page = 2, timestamp = 3}`.",
-    )
-    dates: Dates = Field(
-        "auto",
-        description="How to read times that are ambiguous: the order of day and month, or what a "
-        "number counts (`spreadsheet` counts days from 1900).",
-    )
-
-    @field_validator("separator", mode="before")
-    @classmethod
-    def _parse_tab(cls, separator: Any) -> Any:
-        return "\t" if separator in ("tab", r"\t") else separator
-
-    @field_validator("columns", mode="before")
-    @classmethod
-    def _parse_positions(cls, columns: Any) -> Any:
-        """A list names the columns of a file with no header, in order."""
-        if isinstance(columns, list):
-            columns = {name: position for position, name in enumerate(columns, 1) if name}
-        if isinstance(columns, dict):
-            return {ours: str(theirs) for ours, theirs in columns.items()}
-        return columns
-
-
 class SourceSettings(TableSettings):
     """Files of edits: tables, MediaWiki XML exports and `mediawiki_history` dumps."""
+
+    # So that an id needs no quotes.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     edits: list[str] = Field([], description="Files of edits, or folders of them, oldest first.")
     kind: Literal["auto", "wiki", "other"] = Field(
         "auto",
         description="Whether the log is a wiki's, to which Wikipedia's cleaning rules apply. "
         "`auto` decides from the kind of file and the names of its columns.",
+    )
+    filter: str = Field(
+        "", max_length=10_000,
+        description="Keep only the rows for which this holds, as in `Quantity > 0`.",
+    )  # fmt: skip
+    ignore_items: list[str] = Field(
+        [], description="Ids or names of items whose rows are left out."
     )
     dump: DumpSettings = Field(default_factory=DumpSettings, description="Dumps to download.")
 

@@ -5,7 +5,6 @@ import pandas as pd
 
 from tests.support import frame_of
 from wikirecs.api import prepare
-from wikirecs.runtime.clock import DAY, SECOND
 
 # The visits start on days 1, 4, 5, 9 and 10. The cut, on day 7, is within the third.
 LOG = frame_of(A="aaabccccdee")
@@ -16,7 +15,7 @@ def test_a_history_has_its_bursts_and_the_fit_lacks_the_one_that_the_cut_divides
     [split] = prepare(LOG, split=CUTS)
     batch = split.batch(np.arange(1), 5)
     assert batch.edits.tolist() == [[3, 1, 4]]
-    assert (batch.seconds.values * np.int64(SECOND) / DAY).tolist() == [2, 0, 3]
+    assert (batch.seconds.values / 86_400).tolist() == [2, 0, 3]
     assert (split.fit.edits.tolist(), split.fit.seconds.tolist()) == ([3, 1, 1], [172_800, 0, 0])
 
 

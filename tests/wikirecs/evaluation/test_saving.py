@@ -69,7 +69,7 @@ FORGETS = "\n    def save(self, folder): pass\n    def load(self, folder): pass"
 def test_the_command_line_agrees_with_evaluate(cli, log, state, pages, more, fits):
     Path("mine.py").write_text(MODEL.format(state, pages) + more)
     run = cli("score", "--edits", log, "--models", "mine.py:Mine,popularity")
-    assert "fit Mine" not in computed(cli("fit", *sets(score__k=5)))
+    assert "fit Mine" not in computed(cli("fit", *sets(score__k=25)))
     assert Path("fits").read_text() == "x" * fits
     direct = evaluate(log, ["mine.py:Mine"]).scores.query("subset == 'all' and metric == 'recall'")
     assert score(run, "Mine")["value"] == score(run, "popularity")["value"] == direct.value.item()

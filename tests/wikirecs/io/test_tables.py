@@ -189,8 +189,6 @@ def test_every_row_left_out_is_counted(tmp_path):
         (CLEAN + '\na,"two\nlines",2013-01-01,1\na,b,2013-01-01,x\n', "Line 14 has 'x'"),
         ("user,item,time\n1.23457E+11,a,1\n", "a spreadsheet has rounded"),
         ("user,item,time,rating\na,b,1,inf\n", "not finite"),
-        (CLEAN.encode("latin-1"), "UTF-8"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN + "x" * 2 * MAX_LINE, "over the limit"),
         (FORMS["gzip"][:-9], "cut short"),
         (FORMS["xz"][:-30], "cut short"),
@@ -199,7 +197,7 @@ def test_every_row_left_out_is_counted(tmp_path):
         (FORMS["JSON Lines"] + '\n{"User": 1}\n', "differ only in case"),
         (FRAME.assign(hash=b"\xff").to_parquet(), "The column 'hash'"),
         (zipped("a.csv", "b.csv"), "holds 2 files"),
-        (zipped("[Content_Types].xml"), "Save the sheet as CSV"),
+        (zipped("[Content_Types].xml"), "be read as a workbook"),
     ],
     ids=lambda value: str(value)[-20:],
 )
@@ -212,7 +210,9 @@ def test_bad_files_are_refused_with_their_cause(tmp_path, content, message):
     [(b"a,b\n", "Line: 300002"), (b"a,b,x\n", "Line 300002"), (b"a,\xe9,1", "300002")],
 )
 def test_a_fault_far_down_names_its_line(tmp_path, last, message):
-    assert message in refusal(tmp_path, b"user,title,time\n" + b"a,b,1\n" * 300_000 + last)
+    assert message in refusal(
+        tmp_path, "user,title,time\na,é,1\n".encode() + b"a,b,1\n" * 299_999 + last
+    )
 
 
 @pytest.mark.parametrize("first", ["NULL,2,A,1706736600,1", "1,2,A,0,1"])

@@ -57,6 +57,7 @@ class Ranker(ArrayRecommender):
     (Cao and others, 2007). docs/ranker.md gives the method.
     """
 
+    openmp_library = "lightgbm"
     Settings = RankerSettings
     settings: RankerSettings
     search: ClassVar = {
