@@ -75,8 +75,8 @@ def clean(log: pd.DataFrame, drop_top_pages: int) -> pd.DataFrame:
     if "bot" in log:
         drop |= log["bot"].to_numpy(bool, na_value=False)
     if "tags" in log and hasattr(log["tags"], "list"):
-        tags = log["tags"].list.flatten()
-        drop[tags.index[tags.isin(TOOL_TAGS)]] = True
+        owners = np.repeat(np.arange(len(log)), log["tags"].list.len().fillna(0))
+        drop[owners[log["tags"].list.flatten().isin(TOOL_TAGS)]] = True
     elif "tags" in log:
         drop |= matches(log["tags"], "|".join(TOOL_TAGS))
     if "summary" in log:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic_core import to_jsonable_python
+from pydantic import TypeAdapter
 
 from data_lake.files import digest
 from data_lake.lake import Lake
@@ -56,11 +56,12 @@ def report(
         page.write_report(folder, scores.results, next(inputs.folds()), context)
         return Summary()
 
+    as_json = TypeAdapter(ReportContext).dump_python(context, mode="json")
     return Report.build(
         lake,
         make,
         # The context is in the report itself, so the manifest needs only hashes.
-        settings={name: digest(to_jsonable_python(value)) for name, value in vars(context).items()},
+        settings={name: digest(value) for name, value in as_json.items()},
         inputs={"scores": scores.output},
         code=code_of(__name__, "tasks.score", page, "wikirecs.report.templates", *FOLDS_CODE),
     )

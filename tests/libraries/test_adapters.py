@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lenskit.knn import ItemKNNScorer
+from rectools.dataset import Dataset
 from rectools.models import EASEModel
 
 import wikirecs
@@ -41,12 +42,15 @@ def test_transformers_get_each_querys_own_history(name, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_rectools_ease_equals_ours():
-    theirs = EASEModel(regularization=200)
-    run = wikirecs.evaluate(walks(), ["ease", theirs])
-    lists = run.table("lists").groupby("model")["score"].apply(np.array)
-    assert lists["EASEModel"] == pytest.approx(lists["ease"], abs=1e-4)
+def test_an_object_is_copied_and_scores_as_it_does_in_rectools():
+    theirs, protocol = EASEModel(regularization=200), {"protocol": "last", "exclude_history": True}
+    run = wikirecs.evaluate(walks(), [theirs], split=protocol, score={"k": 3})
     assert not theirs.is_fitted
+    fit = walks().groupby("user_id").head(13).rename(columns={"timestamp": "datetime"})
+    data = Dataset.construct(fit.assign(weight=1.0))
+    native = theirs.fit(data).recommend(range(200), data, 3, filter_viewed=True)
+    scores = np.sort(run.table("lists")["score"])
+    assert scores == pytest.approx(np.sort(native["score"]), abs=1e-4)
 
 
 def test_lenskit_scorers_get_each_querys_own_history():

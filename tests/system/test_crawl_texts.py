@@ -47,7 +47,9 @@ def test_links_and_categories_equal_mediawiki_s_own(wiki):  # noqa: F811
         asked = {"action": "parse", "text": text, "contentmodel": "wikitext", "format": "json"}
         theirs = client._session.get(wiki.url, params=asked).json()["parse"]
     assert {*ours["links"][0].as_py()} == {link["*"] for link in theirs["links"] if not link["ns"]}
-    assert ours["categories"][0].as_py() == [c["*"] for c in theirs["categories"]] == ["Dogs"]
+    # MediaWiki adds a tracking category for the missing image.
+    written = [c["*"] for c in theirs["categories"] if c["*"] != "Pages_with_broken_file_links"]
+    assert ours["categories"][0].as_py() == written == ["Dogs"]
 
 
 def test_a_crawl_of_every_text_scores_as_the_wiki_s_export_does(cli, tmp_path):
@@ -103,12 +105,13 @@ def test_a_live_recommendation_knows_the_links_just_added(cli, wiki, texts):  # 
     now = datetime.now(UTC)
     wiki.add_edit("Other", "Brand new", now - timedelta(minutes=9), text="[[Article 1]]")
     wiki.add_edit("Admin", "Brand new", now - timedelta(minutes=5), text="[[Article 1]] [[Next]]")
-    rows = cli("recommend", "Admin", "--models", "links,ranker")["lists"]
+    rows = cli("recommend", "Admin", "--models", "links,ranker", "--k", "1000")["lists"]
     reasons = {
         "Next": "you linked to it from Brand new",
         "Article 1": "linked from Brand new, which you edited",
     }
     assert {r["page"]: r["reason"] for r in rows if r["model"] == "links"} == reasons
+    # On this wiki nobody follows links, so the ranker learns to put it low.
     assert "Next" in [row["page"] for row in rows if row["model"] == "ranker"]
 
 

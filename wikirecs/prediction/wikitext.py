@@ -8,7 +8,7 @@ from itertools import groupby
 import pyarrow as pa
 
 # What a title can't hold, or what would change where its link leads.
-_NOT_A_TITLE = re.compile(r"[#<>\[\]|{}\x00-\x1f\x7f]|~~~|%[0-9A-Fa-f]{2}|&\S+;|^[\s:]|^\.*/|^$")
+_NOT_A_TITLE = re.compile(r"[#<>\[\]|{}\x00-\x1f\x7f]|~~~|__|%[0-9A-Fa-f]{2}|&\S+;|^[\s:]|^\.*/|^$")
 # Text that no wiki reads as markup, apart from the magic links ISBN, PMID and RFC.
 _PLAIN = re.compile(r"(?!.*(?:ISBN|PMID|RFC))(?:[^\W_]|[ ,.()]|'(?!')|-(?!\{))*")
 
