@@ -6,7 +6,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source && rm -rf /source
 
-RUN useradd --create-home wikirecs && install -d -o wikirecs /lake
+RUN useradd --create-home wikirecs && install -d -o wikirecs /lake /home/wikirecs/dumps
 USER wikirecs
 WORKDIR /home/wikirecs
 ENV WIKIRECS_LAKE=/lake

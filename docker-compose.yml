@@ -16,6 +16,7 @@ x-image: &image
 
 x-volumes: &volumes
   - lake:/lake
+  - dumps:/home/wikirecs/dumps
   - ${WIKIRECS_FILES:-./files}:/files:ro
 
 services:
@@ -35,7 +36,9 @@ services:
 
   prefect:
     <<: *image
-    command: [prefect, server, start, --host, 0.0.0.0, --port, "4200"]
+    command: [python, -m, flows.runtime.server_app, 0.0.0.0, "4200"]
+    volumes:
+      - lake:/lake:ro
     environment:
       <<: *environment
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect:${POSTGRES_PASSWORD}@postgres:5432/prefect
@@ -84,5 +87,6 @@ services:
     depends_on: [scheduler]
 
 volumes:
+  dumps:
   lake:
   postgres:

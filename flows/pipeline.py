@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from data_lake import runs
 from flows.publishing import check_folder, run_publish
 from flows.runtime.flow import DEFAULTS, LakeFolder, Refresh, flow, run_flow
-from flows.runtime.nights import nightly_scores
+from flows.runtime.nights import earlier_nights, nightly_scores
 from flows.runtime.plan import plan_for
 from flows.runtime.result import RunResult
 from flows.runtime.run import Run
@@ -199,4 +199,5 @@ def write_report(run: Run, scores: Scores, audits: Sequence[Audit]) -> None:
     findings = (row for audit in audits for row in audit.facts.findings)
     if leaky := dict.fromkeys(row["subject"] for row in findings if row["faults"]):
         run.record.error = f"{run.record.error} The audit failed for {', '.join(leaky)}.".strip()
-    report(run.lake, scores, audits, nightly_scores(run), alarm, settings)
+    nights = nightly_scores([*earlier_nights(run), run.record])
+    report(run.lake, scores, audits, nights, alarm, settings)

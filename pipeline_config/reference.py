@@ -45,7 +45,12 @@ def reference() -> str:
         "",
     ]
     lines += ["| Model | What it lists or predicts |", "|---|---|", *models, ""]
-    return "\n".join([*lines, *_tables(Experiment, "")])
+    return "\n".join([*lines, settings_tables()])
+
+
+def settings_tables() -> str:
+    """Every setting, in Markdown."""
+    return "\n".join(_tables(Experiment, ""))
 
 
 def _tables(kind: type[BaseModel], name: str) -> Iterator[str]:

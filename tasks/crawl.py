@@ -47,12 +47,13 @@ def crawl(
     started, moment = time.perf_counter(), to_time(now or datetime.now(UTC))
     wiki = settings.api_url
     request = {
-        **settings.model_dump(exclude={"contact", "requests_per_minute"}),
+        **settings.model_dump(exclude={"contact", "requests_per_minute", "minutes"}),
         "wiki": wiki,
         "editors": sorted(set(settings.editors)),
         "max_visits": max_visits,
         "base": [output.content for output in base],
     } | ({"keep": sorted(set(keep))} if keep else {})
+    request |= {"minutes": settings.minutes} if settings.minutes else {}
     lock = f"wiki.{digest(wiki)}"
     with lake.lock(lock, wait=False) as free:
         if not free:

@@ -2,6 +2,7 @@
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -45,7 +46,12 @@ def import_files(
         ThreadPoolExecutor(machine.threads()) as pool,
     ):
         try:
-            built = pool.map(lambda path: _import(lake, path, settings, content, code, stop), files)
+            # A message finds its run in the UI by the context.
+            context = copy_context()
+            built = pool.map(
+                lambda path: context.copy().run(_import, lake, path, settings, content, code, stop),
+                files,
+            )
             for path, step in zip(files, built, strict=True):
                 steps.append(step)
                 advance(path.stat().st_size)

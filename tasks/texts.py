@@ -12,7 +12,7 @@ import pyarrow as pa
 from data_lake.files import digest
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Output, Recipe
-from tasks.support.source import Source
+from tasks.support.source import CrawlFacts, Source
 from tasks.support.task import task
 from wikirecs.io import parquet
 from wikirecs.runtime import progress
@@ -56,6 +56,7 @@ def fetch_texts(lake: Lake, source: Source, settings: CrawlSettings, count: int)
     from wikirecs.sources.api import stored, texts
 
     assert source.crawl
+    count = min(count, CrawlFacts.of(source.crawl).most_texts or count)
     wanted, wiki = (
         stored.latest_revisions(source.log, count),
         source.crawl.manifest.settings["wiki"],
@@ -95,7 +96,7 @@ class _TextStore:
         from wikirecs.sources.api import plan, texts
 
         self._rules = self._rules or texts.title_rules(client)
-        seconds = -(-len(revisions) // texts.PER_REQUEST) * max(client.interval, client.seconds)
+        seconds = -(-len(revisions) // texts.PER_REQUEST) * client.pace
         log.info(f"Reading {len(revisions):,} texts is likely to take {plan.roughly(seconds)}.")
         rows, saved = [], time.monotonic()
         try:

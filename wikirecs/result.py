@@ -77,7 +77,7 @@ class Evaluation:
     def _repr_html_(self) -> str:
         results = self.results
         with drawing.styled():
-            plot = charts.trade_off(results) or next(charts.recall_curves(results), None)
+            plot = charts.main_plot(results)
             png = b64encode(drawing.png(plot)).decode() if plot else ""
         verdict, legend = [*wording.verdict(results)], tables.legend(results)
         return fill(

@@ -12,7 +12,6 @@ from flows.runtime.result import RunResult
 from flows.runtime.run import Graph
 from pipeline_config.loading import read_config, typed_settings
 from wikirecs.report import text
-from wikirecs.scoring import wording
 
 
 def settings_of(command: str, config: str, options: StartOptions) -> ResolvedSettings:
@@ -63,7 +62,7 @@ def _sections(result: RunResult) -> list[str]:
         sections.append(text.scores(scores.results, scores.facts.faults, only))
     elif "toml" in record.notes:
         sections += [
-            *(_tuned(*item) for item in record.notes["tuned"].items()),
+            *(text.tuned(*item) for item in record.notes["tuned"].items()),
             record.notes["toml"].strip(),
         ]
     else:
@@ -87,13 +86,3 @@ def _steps(record: Record) -> str:
         return "cached" if step["cached"] else "computed"
 
     return columns([[s["stage"], s["model"] or "", s["version"], state(s)] for s in record.stages])
-
-
-def _tuned(model: str, found: dict[str, Any]) -> str:
-    winner = ", ".join(f"{name} = {value}" for name, value in found["best"]["settings"].items())
-    before, after = (wording.number(t["value"]) for t in (found["trials"][0], found["best"]))
-    return (
-        f"{model}: {wording.label(found['metric'])} on dev ({found['subset']}) went from {before} "
-        f"to {after} in {len(found['trials'])} trials, with {winner or 'the present settings'}. "
-        "The best of many is flattered, so confirm it once on test."
-    )

@@ -1,43 +1,112 @@
-"""What a run's page in the Prefect UI shows: the funnel, the scores and the main plot."""
+"""What a run's page in the Prefect UI shows: the report's link, the funnel and the scores."""
 
 import time
 from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
+from urllib.parse import urljoin
 
+import httpx
 from prefect.artifacts import (
     create_markdown_artifact,
     create_progress_artifact,
     update_progress_artifact,
 )
+from prefect.settings import get_current_settings
 
+from flows.runtime.nights import Night, is_night, nightly_scores, nights_of
+from flows.runtime.report_server import PREFIX, RUN_HEADER
 from flows.runtime.result import RunResult
+from tasks.score import Scores
 from wikirecs.report import charts, drawing, text
 from wikirecs.runtime import progress
+from wikirecs.runtime.clock import to_minute
 from wikirecs.scoring import tables, wording
-from wikirecs.scoring.results import Results
+from wikirecs.scoring.means import PRIMARY
+from wikirecs.scoring.results import select
 
 
 def publish(result: RunResult) -> None:
     """Add a finished run's artifacts to the current flow run."""
+    link, notes = _report_link(result), result.record.notes
+    if link:
+        _show("report", link)
     if log := result.log:
         _show("cleaning-funnel", text.totals(log), tables.markdown(text.funnel_rows(log)))
     if scores := result.scored:
-        results, report = scores.results, result.report
+        results = scores.results
+        with drawing.styled():
+            plot = _image(charts.main_plot(results), "The main plot")
         _show(
             "scores",
+            f"## {text.heading(results)}",
+            link,
             text.totals(scores.facts.log),
             *map(tables.escaped, wording.verdict(results)),
-            _main_plot(results),
+            plot,
             *map(tables.as_markdown, tables.tables(results)),
             tables.escaped(tables.legend(results)),
-            f"The report is at {tables.escaped(str(report))}" if report else "",
         )
+        if is_night(result.record):
+            _show("night", *_night(result, scores))
     if findings := result.findings:
         _show("audit", *map(tables.escaped, text.findings(findings).splitlines()))
-    if toml := result.record.notes.get("toml"):
-        _show("tuned-settings", "\n".join(f"    {line}" for line in toml.splitlines()))
+    if toml := notes.get("toml"):
+        _show(
+            "tuned-settings",
+            *(tables.escaped(text.tuned(*item)) for item in notes["tuned"].items()),
+            "\n".join(f"    {line}" for line in toml.splitlines()),
+        )
+
+
+def _report_link(result: RunResult) -> str:
+    """A link if the server has this lake's reports, and else the file's path."""
+    if not result.report:
+        return ""
+    address, api = f"{PREFIX}{result.record.id}", get_current_settings().api
+    with suppress(httpx.HTTPError):
+        if api.url and api.auth_string:
+            name, _, password = api.auth_string.get_secret_value().partition(":")
+            reply = httpx.head(
+                urljoin(api.url, address), auth=(name, password), trust_env=False, timeout=30
+            )
+            if RUN_HEADER in reply.headers:
+                # With no host, it also works through a forwarded port.
+                return f"**[Open the report]({address})**"
+    return f"The report is at {tables.escaped(str(result.report))}"
+
+
+def _night(result: RunResult, scores: Scores) -> Iterator[str]:
+    """The period, each model's change since the night before, and the trend."""
+    night = Night.of(result.record)
+    rows = nightly_scores(nights_of(result.lake, night.series))
+    before = max((r["night"] for r in rows if r["night"] < night.reading.end), default=None)
+    start, end = (to_minute(int(time)) for time in scores.facts.period)
+    yield f"## Test period: {start} to {end} UTC"
+    yield tables.escaped(result.record.error)
+    yield (
+        f"Changes are since the night whose period ended at {to_minute(before)} UTC."
+        if before is not None
+        else "This is the first night with these settings."
+    )
+    then = {(r["model"], r["subset"]): r["value"] for r in select(rows, night=before)}
+    for subset, metric in PRIMARY.items():
+        table = [[f"{subset.capitalize()}: {wording.label(metric)}", "Tonight", "Before", "Change"]]
+        for row in select(night.headline, subset=subset):
+            now, old = row["value"], then.get((row["model"], subset))
+            change = None if now is None or old is None else now - old
+            table.append(
+                [row["model"], *map(wording.number, (now, old)), wording.number(change, "+")]
+            )
+        yield tables.markdown(table) if table[1:] else ""
+    if before is not None:
+        with drawing.styled():
+            trend: Any = next(charts.nights(rows, scores.results.models))
+            trend.figure.set_figwidth(6)
+            trend.set_position((0.12, 0.18, 0.58, 0.7))
+            trend.legend(scores.results.models, loc="upper left", bbox_to_anchor=(1, 1))
+            yield _image(trend, "The trend")
 
 
 @contextmanager
@@ -72,8 +141,7 @@ def _show(key: str, *paragraphs: str) -> None:
     create_markdown_artifact("\n\n".join(filter(None, paragraphs)), key=key)
 
 
-def _main_plot(results: Results) -> str:
-    with drawing.styled():
-        plot = charts.trade_off(results) or next(charts.recall_curves(results), None)
-        png = b64encode(drawing.png(plot)).decode() if plot else ""
-    return png and f"![The main plot](data:image/png;base64,{png})"
+def _image(plot: Any, name: str) -> str:
+    return (
+        f"![{name}](data:image/png;base64,{b64encode(drawing.png(plot)).decode()})" if plot else ""
+    )

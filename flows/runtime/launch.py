@@ -7,12 +7,12 @@ from flows.runtime.flow import RunFailed, flow, run_flow
 from flows.runtime.plan import Plan
 from flows.runtime.result import RunResult
 from flows.runtime.run import Graph, InProcess, execute
-from flows.runtime.server import configured_server, require_server, server_on
+from flows.runtime.server import find_server, require_server
 
 
 def launch(plan: Plan, graph: Graph) -> RunResult:
     """Run a plan. A run that its audit or its alarms failed is returned too."""
-    url = configured_server() or server_on(plan.lake)
+    url = find_server(plan.lake)
     # prefect-dask needs a server, so a cluster without one gets a temporary one.
     if not (url or plan.settings.cluster.address):
         return execute(plan, graph, InProcess())

@@ -1,9 +1,11 @@
 """The history of nightly runs: what their records hold, and removing their old outputs."""
 
 import logging
+from collections.abc import Iterable
 from typing import Any, Self
 
 from data_lake import removal, runs
+from data_lake.lake import Lake
 from flows.runtime.run import Run
 from pipeline_config.experiment import Experiment
 from tasks.support.code_versions import is_current
@@ -40,23 +42,27 @@ class Night(Summary):
         return cls(series=settings.series, reading=stats, headline=headline)
 
 
+def nights_of(lake: Lake, series: dict[str, Any]) -> list[runs.Record]:
+    """The recorded nightly runs that scored the same source in the same way, oldest first."""
+    return [r for r in runs.history(lake) if is_night(r) and Night.of(r).series == series]
+
+
 def earlier_nights(run: Run) -> list[runs.Record]:
-    """The nightly runs that scored the same source in the same way, oldest first."""
-    series = run.plan.settings.series
-    return [r for r in runs.history(run.lake) if _is_night(r) and Night.of(r).series == series]
+    """The nights of a run's series."""
+    return nights_of(run.lake, run.plan.settings.series)
 
 
-def nightly_scores(run: Run) -> list[Row]:
-    """The headline scores of each night so far. A night that ran twice counts once."""
-    nights = map(Night.of, filter(_is_night, [*earlier_nights(run), run.record]))
+def nightly_scores(records: Iterable[runs.Record]) -> list[Row]:
+    """The headline scores of the nights among these runs. A night that ran twice counts once."""
+    nights = map(Night.of, filter(is_night, records))
     by_end = {night.reading.end: night.headline for night in nights}
     return [row | {"night": end} for end, rows in sorted(by_end.items()) for row in rows]
 
 
 def remove_old_nights(run: Run) -> None:
-    """Remove what only older nights used. Tonight's outputs are safe, as this run is live."""
+    """Remove what only the series' older nights used. Tonight's outputs are safe, being in use."""
     history = runs.history(run.lake)
-    nights = list(filter(_is_night, history))
+    nights = earlier_nights(run)
     old = {
         record.id for record in nights[: max(len(nights) + 1 - run.plan.settings.nightly.keep, 0)]
     }
@@ -68,5 +74,6 @@ def remove_old_nights(run: Run) -> None:
         log.info("Removed %d outputs of older nights (%.1f MB).", len(removed), size)
 
 
-def _is_night(record: runs.Record) -> bool:
+def is_night(record: runs.Record) -> bool:
+    """Whether a run is a night that got as far as its scores."""
     return "series" in record.notes

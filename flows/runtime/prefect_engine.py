@@ -3,17 +3,23 @@
 import errno
 import logging
 import os
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import wraps
+from itertools import count
 from typing import Any, ParamSpec
+from uuid import UUID
 
-from prefect import Flow, State, Task
+from prefect import Flow, State, Task, get_client, get_run_logger
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.filters import FlowFilter, FlowRunFilter, TaskRunFilter
+from prefect.exceptions import TerminationSignal
 from prefect.futures import PrefectFuture
-from prefect.runtime import flow_run
-from prefect.states import Cancelled, Completed, Failed
+from prefect.logging import get_logger
+from prefect.runtime import deployment, flow_run
+from prefect.states import Cancelled, Completed, Crashed, Failed
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from data_lake.errors import LakeError
@@ -22,7 +28,7 @@ from flows.runtime import artifacts
 from flows.runtime.flow import RunFailed, StillRunning
 from flows.runtime.plan import Plan
 from flows.runtime.result import RunResult
-from flows.runtime.run import Graph, call_and_log, execute, steps_of
+from flows.runtime.run import Graph, Run, call_and_log, execute, steps_of
 from tasks.support.task import Call
 from wikirecs.errors import InputError
 from wikirecs.runtime import progress
@@ -30,7 +36,22 @@ from wikirecs.runtime import progress
 _RETRY_SECONDS = 10
 _PASSING_ERRORS = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EAGAIN, errno.ENOMEM)
 
+_EXPECTED = (RunFailed, InputError, LakeError)
+# A flow run's tag with its id in the lake starts with this.
+RUN_TAG = "run "
+
+log = logging.getLogger("wikirecs.run")
+
 P = ParamSpec("P")
+
+
+def _is_unexpected(line: logging.LogRecord) -> bool:
+    return not (line.exc_info and isinstance(line.exc_info[1], _EXPECTED))
+
+
+# Prefect would add a traceback to each message of ours.
+for _name in ("flow_runs", "task_runs", "engine"):
+    get_logger(f"prefect.{_name}").addFilter(_is_unexpected)
 
 
 def as_prefect_flow(fn: Callable[P, RunResult], name: str) -> Flow[P, RunResult]:
@@ -43,7 +64,8 @@ def as_prefect_flow(fn: Callable[P, RunResult], name: str) -> Flow[P, RunResult]
             return fn(*args, **kwargs)
         except StillRunning as overlap:
             return Cancelled(message=str(overlap), data=overlap)
-        except (RunFailed, InputError, LakeError) as failure:
+        except _EXPECTED as failure:
+            get_run_logger().error("%s", failure)
             return Failed(message=str(failure), data=failure)
 
     # Each task already uses every core, and two large ones would not fit in memory.
@@ -53,13 +75,62 @@ def as_prefect_flow(fn: Callable[P, RunResult], name: str) -> Flow[P, RunResult]
 
 def execute_with_prefect(plan: Plan, graph: Graph) -> RunResult:
     """Run a graph within the current flow run, and publish its artifacts."""
+    lake, identity = Lake.open(plan.lake), flow_run.get_id()
     with ExitStack() as stack:
         # While this is held, `serve` knows that the flow run's process is alive.
-        stack.enter_context(Lake.open(plan.lake).lock(f"flow.{flow_run.get_id()}"))
+        stack.enter_context(lake.lock(f"flow.{identity}"))
+        if deployment.get_id():
+            _wait_for_turn(lake, plan, stack)
         address = plan.settings.cluster.address
-        result = execute(plan, graph, _PrefectEngine(_cluster(address, stack) if address else None))
+        engine = _PrefectEngine(_cluster(address, stack) if address else None)
+
+        def tagged(run: Run) -> None:
+            with get_client(sync_client=True) as client:
+                tags = [t for t in flow_run.get_tags() if not t.startswith(RUN_TAG)]
+                client.update_flow_run(UUID(identity), tags=[*tags, RUN_TAG + run.record.id])
+            graph(run)
+
+        try:
+            result = execute(plan, tagged, engine)
+        except (KeyboardInterrupt, TerminationSignal):
+            close_tasks(identity)
+            raise
     artifacts.publish(result)
     return result
+
+
+def close_tasks(flow_run_id: str | None = None) -> None:
+    """End the unfinished tasks of a flow run that was stopped, or of all that have ended."""
+    ended = {"state": {"type": {"any_": ["CRASHED", "CANCELLED", "FAILED"]}}}
+    with get_client(sync_client=True) as client:
+        for task in client.read_task_runs(
+            flow_filter=FlowFilter.model_validate({"name": {"like_": "wikirecs-"}}),
+            flow_run_filter=FlowRunFilter.model_validate(
+                {"id": {"any_": [flow_run_id]}} if flow_run_id else ended
+            ),
+            task_run_filter=TaskRunFilter.model_validate(
+                {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
+            ),
+        ):
+            client.set_task_run_state(task.id, Crashed(message="Its run was stopped."), force=True)
+
+
+def _wait_for_turn(lake: Lake, plan: Plan, stack: ExitStack) -> None:
+    """Let one deployed run work at a time, since two large ones may not fit in memory."""
+    is_night, started = plan.command == "nightly", time.monotonic()
+    if is_night and not stack.enter_context(lake.lock("served-night", wait=False)):
+        raise StillRunning("Another nightly run is still using this lake. Let it finish.")
+    for attempt in count():
+        with ExitStack() as turn:
+            if turn.enter_context(lake.lock("turn", wait=False)):
+                stack.enter_context(turn.pop_all())
+                return
+        if is_night and time.monotonic() - started >= 60 * plan.settings.nightly.wait_minutes:
+            log.warning("Another run is still working. The night starts beside it.")
+            return
+        if not attempt:
+            log.info("Waiting for another run to finish.")
+        time.sleep(0.5)
 
 
 def _cluster(address: str, stack: ExitStack) -> Any:

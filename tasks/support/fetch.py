@@ -1,6 +1,7 @@
 """Incremental crawling: fetching what the lake lacks of a wiki, and saving it in checkpoints."""
 
 import logging
+import math
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from data_lake.files import digest
 from data_lake.outputs import Output
 from tasks.support.crawl_store import CHANGES, FETCH, HELD, HELD_SCHEMA, CrawlStore, span_of
 from tasks.support.source import FORMER_TITLES, ROSTER
@@ -25,6 +27,8 @@ from wikirecs.sources.api.spans import CHANGES_KEPT, OVERLAP, Bounds, Span, gaps
 log = logging.getLogger("wikirecs.crawl")
 
 _MOST_UNSAVED_ROWS = 300_000
+# The share of `crawl.minutes` that edits may take, if texts follow.
+_EDITS_SHARE = 0.7
 
 Item = TypeVar("Item", changes.Changes, contributions.Reading)
 
@@ -42,6 +46,7 @@ def fetch(
 
     The announced time includes `text_requests`, which follow the crawl.
     """
+    started, allowed = time.monotonic(), 60 * settings.minutes or math.inf
     files = [output.path / edits.FILE for output in store.base]
     # The pause between one month's last edit and the next month's first is not a gap.
     dumped = merged(map(stored.span_of, files), slack=HOUR)
@@ -71,8 +76,17 @@ def fetch(
 
         names = chosen | fetcher.names
         people = [e for e in ids if not is_bot(e, names[e]) or e in keep or names[e] in keep]
-        fetcher.read(people, sample.rates, text_requests)
-        former_titles = fetcher.follow_moves(bounds.dev_start)
+        if (
+            settings.minutes
+        ):  # Ids are in order of age, and those who are read must be a fair sample.
+            first = {editor for editor, _ in named.values()}
+            people.sort(key=lambda editor: (editor not in first, digest(editor)))
+        deadline = started + allowed * (_EDITS_SHARE if text_requests else 0.95)
+        unread = fetcher.read(people, sample.rates, text_requests, deadline)
+        ids, people = ([e for e in group if e not in unread] for group in (ids, people))
+        former_titles, most_texts = fetcher.follow_moves(bounds.dev_start), None
+        if settings.minutes and text_requests:
+            most_texts = fetcher.texts_within(started + allowed, bounds.sample)
     names, unfinished = chosen | fetcher.names, fetcher.lacking(people)
     # An editor who was skipped as a bot stays a bot, even if just renamed.
     bots = {e for e in ids if is_bot(e, names[e])} | ({*ids} - {*people})
@@ -82,7 +96,12 @@ def fetch(
         "bot": [editor in bots for editor in ids],
         "capped": [editor in unfinished for editor in ids],
     }
-    counts = {"editors": len(ids), "bots": len(bots), "capped": len(unfinished)}
+    counts = {
+        "editors": len(ids),
+        "bots": len(bots),
+        "capped": len(unfinished),
+        "most_texts": most_texts,
+    }
     facts = {"article_url": fetcher.wiki.article_url, "named": named, "former_bots": sorted(former)}
     return {ROSTER: pa.table(roster), FORMER_TITLES: former_titles}, facts | counts
 
@@ -122,7 +141,7 @@ class _Fetcher:
                 break
             if gap.start < now - CHANGES_KEPT - DAY:
                 log.warning("The wiki may no longer list changes this old. Consider --refresh.")
-            longest = plan.roughly(wanted / self.wiki.rows_per_reply * self.client.interval)
+            longest = plan.roughly(wanted / self.wiki.rows_per_reply * self.client.pace)
             log.info(f"Sampling editors from recent changes takes up to {longest}.")
             with progress.track("Sampling editors", wanted) as advance:
                 end = gap.end
@@ -135,17 +154,24 @@ class _Fetcher:
                         end = start
         return changes.sample_of(self._changes(span), span.end, size)
 
-    def read(self, editors: list[str], rates: dict[str, float], text_requests: int) -> None:
-        """Fetch and store the editors' missing edits, except for editors over the visit cap."""
+    def read(
+        self, editors: list[str], rates: dict[str, float], text_requests: int, deadline: float
+    ) -> set[str]:
+        """Fetch and store the editors' missing edits, except for editors over the visit cap.
+
+        Returns those who were not read by the `deadline`, which is a `time.monotonic`.
+        """
         lacking, files = self.lacking(editors), self.store.files(self.history)
         # Counted afresh each time, since a sliding window can bring an editor back under the cap.
         capped = stored.over_cap(files, lacking, self.history, self.max_visits)
         jobs = plan.plan_jobs({e: lacking[e] for e in lacking if e not in capped}, self.history)
         if not jobs:
-            return
+            return set()
         tags = stored.tags_in_overlap(files, jobs)
         reached = {job: job.gap.end for job in jobs}
-        for chunk in self._chunks(self._readings(jobs, rates, text_requests)):
+        unread = {*jobs}
+        for chunk in self._chunks(self._readings(jobs, rates, text_requests, deadline)):
+            unread -= {read.job for read in chunk if read.last}
             rows, spans, new_names = [], defaultdict(list), {}
             for read in chunk:
                 job, editor = read.job, read.job.editor_id
@@ -161,6 +187,16 @@ class _Fetcher:
             )
             for editor, span in held:
                 self.held[editor].append(span)
+        if left := {job.editor_id for job in unread}:
+            log.info(f"To keep to crawl.minutes, {len(left):,} editors are left out.")
+        return left
+
+    def texts_within(self, deadline: float, sample: Span) -> int:
+        """How many texts, with their parents, fit before the `deadline`. One request is timed."""
+        if revisions := self._changes(sample)["revision"][: texts.PER_REQUEST].to_pylist():
+            next(texts.read_texts(self.client, revisions))
+        seconds = 2 * max(self.client.pace, self.client.latest_cost)
+        return texts.PER_REQUEST * max(int((deadline - time.monotonic()) / seconds), 1)
 
     def follow_moves(self, dev_start: int) -> pa.Table:
         """Store new titles. Returns the titles that pages moved since `dev_start` had then."""
@@ -180,23 +216,35 @@ class _Fetcher:
         return changes.within(pa.concat_tables(tables), span)
 
     def _readings(
-        self, jobs: list[plan.Job], rates: dict[str, float], text_requests: int
+        self, jobs: list[plan.Job], rates: dict[str, float], text_requests: int, deadline: float
     ) -> Iterator[contributions.Reading]:
         client, wiki, cap = self.client, self.wiki, self.max_visits
         costs = {job: plan.likely_requests(job, rates, cap, wiki) for job in jobs}
         total, editors = sum(costs.values()), len({job.editor_id for job in jobs})
         requests = total + text_requests
-        likely = plan.roughly(requests * max(client.interval, client.seconds))
+        started, asked, done, finished = time.monotonic(), client.requests, 0.0, False
+        seconds = min(
+            requests * client.pace, (deadline - started) / _EDITS_SHARE ** bool(text_requests)
+        )
         log.info(
             f"Reading {editors:,} editors{' and their latest texts' * bool(text_requests)} is "
-            f"likely to take {likely} (some {requests:,.0f} requests). "
+            f"likely to take {plan.roughly(seconds)} (some {requests:,.0f} requests). "
             "If it is interrupted, the next run resumes it."
         )
+        estimate = plan.Estimate(started + seconds, asked)
         with progress.track("Reading edits", total) as advance:
             for read in contributions.read_jobs(client, jobs, cap, wiki.editors_per_request):
                 yield read
+                now, finished = time.monotonic(), finished or read.last
                 if read.last:
                     advance(costs[read.job])
+                    done += costs[read.job]
+                if finished and now > deadline:
+                    return
+                if finished and deadline == math.inf:
+                    left = (client.requests - asked) * (total - done) / done + text_requests
+                    if estimate.revise(now, seconds := left * client.pace, client.requests):
+                        log.info(f"At the wiki's pace, the rest takes {plan.roughly(seconds)}.")
 
     def _save(self, rows: list[Json], held: list[Json]) -> None:
         times = [row["timestamp"] for row in rows]

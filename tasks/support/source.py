@@ -28,6 +28,8 @@ class CrawlFacts(SourceSummary):
     named: dict[str, tuple[str, str]]
     # The accounts that were in the bot group. None if the rights log was not read.
     former_bots: list[str] | None = None
+    # How many texts fit in what was left of `crawl.minutes`. None without that limit.
+    most_texts: int | None = None
 
     @staticmethod
     def of(crawl: Output) -> "CrawlFacts":

@@ -92,6 +92,27 @@ def test_an_operator_finds_a_failed_night_and_mends_it(cli, spoil, status, messa
     assert not cli("nightly", *ONE)["failure"]
 
 
+@pytest.mark.parametrize(
+    ("day", "message"), [("2019-10-03", "no new"), ("2020-01-06", "collapsed")]
+)
+def test_a_late_row_does_not_hide_a_stalled_feed(cli, day, message):
+    for number in range(6):
+        add_day(number)
+    cli("nightly", *ONE)
+    Path("days/late.csv").write_text(f"user,title,timestamp\nEditor 1,Late,{day} 09:00:00\n")
+    assert message in cli("nightly", *ONE, status=1)["failure"]
+
+
+def test_each_series_keeps_its_own_nights(cli):
+    for day in range(5):
+        add_day(day)
+    other = cli("nightly", *ONE, *sets(score__k=5))
+    for day in (5, 6):
+        add_day(day)
+        cli("nightly", *ONE, *sets(nightly__keep=2))
+    assert Path(other["report"]).exists()
+
+
 def test_a_model_that_falls_fails_the_night(cli):
     for day in range(6):
         add_day(day)

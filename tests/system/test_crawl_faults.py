@@ -1,8 +1,11 @@
 """Crawling by the rules, and when the wiki or the way to it fails."""
 
+import json
 import logging
 import socket
+import time
 from collections import Counter
+from contextlib import nullcontext
 from itertools import cycle, pairwise
 
 import pytest
@@ -16,6 +19,7 @@ from tests.wiki.server import CONTACT, settings_for
 from wikirecs.errors import InputError
 from wikirecs.sources.api import client
 from wikirecs.sources.api.contributions import latest_edits
+from wikirecs.sources.http import session_for
 
 # ruff: noqa: F811
 system = pytest.mark.system
@@ -92,11 +96,91 @@ def test_what_was_read_before_giving_up_is_kept(shared_wiki, proxy, lake, monkey
 
 
 @system
-def test_a_warning_is_an_error(proxy, lake):
+def test_a_parameter_that_is_not_understood_is_an_error(proxy, lake):
     proxy.fault = lambda request: changing(ucnamespaec=0) if is_reading(request) else None
     with pytest.raises(InputError, match=r"did not understand.*ucnamespaec"):
         crawl(lake, proxy.settings(**TINY), NO_CAP)
     assert not lake.folders("fetch")
+
+
+@system
+def test_a_deprecation_is_said_once_and_the_crawl_goes_on(shared_wiki, proxy, lake, caplog):
+    def deprecated(exchange):
+        warning = {
+            "warnings": {"main": {"warnings": 'The parameter "rctype" has been deprecated.'}}
+        }
+        exchange.answer(200, json.loads(exchange.upstream()[1]) | warning)
+
+    proxy.fault = lambda _: deprecated
+    assert_equals_database(shared_wiki, crawl(lake, proxy.settings(**TINY), NO_CAP))
+    assert caplog.text.count("deprecated") == 1
+
+
+@system
+def test_one_editor_is_read_by_a_normalised_name_and_without_listing_bots(proxy):
+    with pytest.raises(InputError, match="no editor named"):
+        latest_edits(proxy.settings(), "Ze\u0301ro nobody")
+    assert proxy.requests[0].parameters["ususers"] == "Z\xe9ro nobody"
+    assert latest_edits(proxy.settings(), " Talbot\n")[0].num_rows
+    assert not any("augroup" in request.parameters for request in proxy.requests)
+
+
+@system
+def test_the_pace_counts_rests_but_not_a_slow_download(proxy, monkeypatch):
+    def slow(before, during):
+        def answer(exchange):
+            body = exchange.upstream()[1]
+            time.sleep(before)
+            exchange.answer(200, b"", {"Content-Length": len(body)})
+            time.sleep(during)
+            exchange.wfile.write(body)
+
+        proxy.fault = lambda _: answer
+        with client.Client(proxy.settings()) as wiki:
+            wiki._local = False
+            next(wiki.query(meta="siteinfo"))
+            return wiki.pace
+
+    monkeypatch.setattr(client, "SLOW", 2)
+    monkeypatch.setattr(client, "SLOW_PAUSE", 100)
+    assert slow(2.1, 0) > 100 > slow(0, 2.1)
+
+
+@system
+def test_a_crawl_keeps_to_its_minutes_with_fewer_whole_editors(shared_wiki, proxy, lake, tmp_path):
+    whole = crawl(Lake.open(tmp_path / "whole"), proxy.settings(), NO_CAP)
+    short = crawl(lake, proxy.settings(minutes=1e-6), NO_CAP, texts=3000)
+    assert 0 < short.crawl.facts["editors"] < whole.crawl.facts["editors"]
+    assert (short.crawl.facts["capped"], short.crawl.facts["most_texts"]) == (0, 50)
+    assert_equals_database(shared_wiki, short)
+
+
+@system
+def test_repeated_429s_name_the_contact(proxy, lake, caplog):
+    proxy.fault = lambda _: FAULTS["429"] if len(proxy.requests) in (2, 3, 4) else None
+    crawl(lake, proxy.settings(**TINY), NO_CAP)
+    assert repr(CONTACT) in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("contact", "refusal"),
+    [
+        ("jane@uni.test", ""),
+        ("https://uni.test/jane", ""),
+        ("[[User:Zoë B]]", ""),
+        ("(wikipedia:en; User:Jane)", ""),
+        ("uni.test/me", "not recognise"),
+        ("User:Jane", "not recognise"),
+        ("jane@163.com", "not recognise"),
+        ("https://wiki.test/wiki/User:Jane", "not recognise"),
+        ("you@example.org", "only an example"),
+    ],
+)
+def test_wikimedia_s_hosts_need_a_contact_that_they_recognise(contact, refusal):
+    """Making a session sends nothing."""
+    assert session_for("https://wiki.invalid/api.php", contact)
+    with pytest.raises(InputError, match=refusal) if refusal else nullcontext():
+        assert session_for("https://de.wikipedia.org/w/api.php", contact)
 
 
 @system

@@ -1,11 +1,10 @@
 """`wikirecs serve`, with a real Prefect server, a real browser and a real Dask cluster."""
 
+import logging
 import os
+import re
 import signal
-import subprocess
-import sys
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -14,96 +13,21 @@ import requests
 
 from data_lake import runs
 from data_lake.lake import Lake
-from tests.commands import WIKIRECS, computed, environment, in_new_process, score, sets
+from tests.commands import WIKIRECS, computed, in_new_process, score, sets
 from tests.services import (
-    browser,
-    client_of,
     deployments_of,
     eventually,
     finished,
     free_port,
-    is_listening,
     started,
     tasks_of,
 )  # fmt: skip
-from tests.support import ROOT, simulated_frame
+from tests.support import ROOT
+from tests.system.served import SLOW, serving
 
 pytestmark = pytest.mark.system
 
 MODELS = ["--models", "recent,bm25,bm25_filtered,als"]
-
-SLOW = """
-import os, pathlib, time
-from wikirecs.recommenders.baselines.recent import Recent
-
-class Stalls(Recent):
-    def fit(self, visits):
-        mark = pathlib.Path(__file__).with_name("stalled")
-        if not mark.exists():
-            mark.write_text(str(os.getpid()))
-            time.sleep(600)
-        super().fit(visits)
-
-class Slow(Recent):
-    def recommend(self, batch):
-        time.sleep(0.4)
-        return super().recommend(batch)
-
-class Hungry(Recent):
-    def fit(self, visits):
-        mark = pathlib.Path(__file__).with_name("starved")
-        if not mark.exists():
-            mark.touch()
-            raise MemoryError
-        super().fit(visits)
-
-class Fails(Recent):
-    def fit(self, visits):
-        raise RuntimeError("broken on purpose")
-"""
-
-
-@dataclass
-class Served:
-    folder: Path
-    port: int
-    process: object
-
-    def __post_init__(self):
-        self.url, self.lake = f"http://127.0.0.1:{self.port}", self.folder / "lake"
-        self.client = client_of(self.url)
-
-    def run(self, *arguments, **more):
-        return in_new_process(*arguments, "--lake", self.lake, cwd=self.folder, **more)
-
-    def python(self, script):
-        joined = environment(PREFECT_API_URL=f"{self.url}/api")
-        command = [sys.executable, script]
-        return subprocess.run(command, cwd=self.folder, env=joined, capture_output=True, text=True)
-
-    def start(self, deployment, **parameters):
-        identity = deployments_of(self.client)[deployment].id
-        return self.client.create_flow_run_from_deployment(identity, parameters=parameters)
-
-    def newest(self):
-        return max(
-            (r for r in self.client.read_flow_runs() if r.start_time), key=lambda r: r.start_time
-        )
-
-
-@contextmanager
-def serving(folder, *options):
-    simulated_frame().to_csv(folder / "log.csv", index=False)
-    (folder / "own.py").write_text(SLOW)
-    port, log = free_port(), folder / "serve.log"
-    log.write_text("")
-    command = [*WIKIRECS, "serve", "--lake", "lake", "--port", port, *options]
-    with started(command, log, PREFECT_HOME=str(folder / "home")) as process:
-        eventually(lambda: "nightly" in log.read_text() or process.poll())
-        served = Served(folder, port, process)
-        eventually(lambda: len(served.client.read_deployments()) == 11)
-        yield served
-    eventually(lambda: not is_listening(port), 30)
 
 
 @pytest.fixture(scope="module")
@@ -113,38 +37,49 @@ def served(tmp_path_factory):
 
 
 def test_an_untouched_form_runs_and_shows_its_results(served):
-    with browser(served.url) as page:
-        page.goto(f"{served.url}/deployments")
+    with served.page() as page:
         page.get_by_role("link", name="pipeline", exact=True).click()
         page.get_by_role("button", name="Run", exact=True).click()
         page.get_by_text("Custom run").click()
-        page.get_by_text("Drop editors with fewer visits than this.").wait_for()
+        page.get_by_text("How targets are held out.").wait_for()
+        assert page.get_by_role("button", name="Submit").bounding_box()["y"] < 2_200
+        page.screenshot(path="/tmp/s1.png", full_page=True)
         with page.expect_response("**/create_flow_run"):
             page.get_by_role("button", name="Submit").click()
         run = finished(served.client, eventually(served.client.read_flow_runs)[0])
         assert run.state_name == "Completed"
         page.goto(f"{served.url}/runs/flow-run/{run.id}")
+        page.wait_for_timeout(3000)
+        page.screenshot(path="/tmp/s2.png")
         page.get_by_role("tab", name="Artifacts").click()
+        page.wait_for_timeout(1000)
+        page.screenshot(path="/tmp/s3.png", full_page=True)
         page.get_by_text("cleaning-funnel", exact=True).first.wait_for()
         page.get_by_text("scores", exact=True).first.click()
         assert page.get_by_role("img", name="The main plot").evaluate(
             "async i => (await i.decode(), i.naturalWidth)"
         )
         row = page.get_by_role("row").filter(has_text="recent").first.inner_text()
+        page.get_by_role("heading", name="Scores on dev at 20").wait_for()
+        page.goto(
+            served.url + page.get_by_role("link", name="Open the report").get_attribute("href")
+        )
+        assert page.title().startswith("WikiRecs")
     ours = served.run("export", "scores", "--to", "scores.csv")
     recall = (served.folder / ours["file"]).read_text().splitlines()[1].split(",")[5]
     assert f"{float(recall):.3f}" in row
 
 
 def test_the_form_is_validated(served):
-    with pytest.raises(Exception, match="min_visits"):
-        served.start("pipeline", settings={"clean": {"min_visits": 0}})
+    with pytest.raises(Exception, match="protocol"):
+        served.start("pipeline", settings={"protocol": "lats"})
 
 
 def test_no_other_page_can_start_a_run(served):
     deployment = deployments_of(served.client)["pipeline"].id
     url = f"{served.url}/api/deployments/{deployment}/create_flow_run"
-    token = requests.get(f"{served.url}/api/csrf-token?client=page").json()["token"]
+    login = tuple(served.login.split(":"))
+    token = requests.get(f"{served.url}/api/csrf-token?client=page", auth=login).json()["token"]
     with_token = {"Prefect-Csrf-Token": token, "Prefect-Csrf-Client": "page"}
     other = {"Origin": "http://other.example"}
     rebound = {
@@ -152,16 +87,53 @@ def test_no_other_page_can_start_a_run(served):
         "Host": f"other.example:{served.port}",
     }
     statuses = [
-        requests.post(url, json={}, headers=h).status_code
+        requests.post(url, json={}, headers=h, auth=login).status_code
         for h in ({}, with_token | other, with_token | rebound)
     ]
     assert statuses == [403, 403, 400]
+    assert requests.post(url, json={}, headers=with_token).status_code == 401
+    assert (served.lake / ".prefect").stat().st_mode & 0o077 == 0
+    assert login[1] not in (served.lake / ".server").read_text()
     family = [
         psutil.Process(served.process.pid),
         *psutil.Process(served.process.pid).children(True),
     ]
     listening = {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"}
     assert listening == {"127.0.0.1"}
+
+
+def test_reports_are_served_behind_the_login_and_nothing_else_is(served):
+    run, login = served.run("run", "--edits", "log.csv", *MODELS), tuple(served.login.split(":"))
+    for name in ("latest", run["run"]):
+        url = f"{served.url}/reports/{name}"
+        assert requests.get(url, auth=login).content == Path(run["report"]).read_bytes()
+        assert requests.get(url).status_code == requests.get(url, auth=("a", "")).status_code == 401
+    for name in ("", "..%2Flatest", f"{run['run']}/results.txt", "%2E%2E/.prefect/login", "*"):
+        assert requests.get(f"{served.url}/reports/{name}", auth=login).status_code in (401, 404)
+
+
+def test_an_expected_failure_is_one_error_with_no_traceback(served):
+    for form, message in {"models": "bm52", "edits": "absent.csv"}.items():
+        run = finished(served.client, served.start("pipeline", settings={form: [message]}))
+        assert (run.state_name, message in run.state.message) == ("Failed", True)
+        eventually(lambda run=run: any("exited" in line for _, line in served.logs(run)), 30)
+        lines = served.logs(run)
+        print(lines)
+        assert (logging.ERROR, run.state.message) in lines
+        assert not re.search("Traceback|unexpected", str(lines))
+
+
+def test_ctrl_c_leaves_no_task_running(served, tmp_path):
+    (tmp_path / "own.py").write_text(SLOW)
+    command = [*WIKIRECS, "fit", "--lake", served.lake, "--edits", served.folder / "log.csv"]
+    with started([*command, "--models", "own.py:Stalls"], tmp_path / "log") as process:
+        eventually((tmp_path / "stalled").exists)
+        run = served.newest()
+        eventually(lambda: "Running" in [task.state_name for task in tasks_of(served.client, run)])
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    assert served.newest().state_name == "Crashed"
+    assert all(task.state.is_final() for task in tasks_of(served.client, run))
 
 
 def test_the_command_line_goes_through_the_server_with_the_same_scores(served, cli):
@@ -193,6 +165,7 @@ def test_one_stage_and_tuning_from_their_deployments(served):
     assert (
         finished(served.client, served.start("tune", settings=settings)).state_name == "Completed"
     )
+    assert "went from" in served.artifacts(served.newest())["tuned-settings"]
     assert "[model.bm25]" in runs.history(Lake.open(served.lake))[-1].notes["toml"]
 
 
@@ -243,9 +216,7 @@ def test_a_cluster_gives_the_same_scores_even_when_a_worker_is_killed(served, cl
         flow = stack.enter_context(
             started([*WIKIRECS, "score", "--lake", "lake", *options, *spread], folder / "flow.log")
         )
-        victim = int(
-            eventually(lambda: (folder / "stalled").exists() and (folder / "stalled").read_text())
-        )
+        victim = served.stalled()
         assert victim in [worker.pid for worker in workers]
         os.kill(victim, signal.SIGKILL)
         assert flow.wait(300) == 0
@@ -260,11 +231,7 @@ def test_a_cluster_gives_the_same_scores_even_when_a_worker_is_killed(served, cl
 def test_the_schedule_fires_and_a_killed_run_is_closed(tmp_path):
     options = ["--edits", "log.csv", "--models", "own.py:Stalls", *sets(nightly__cron="* * * * *")]
     with serving(tmp_path, *options) as served:
-        stalled = int(
-            eventually(
-                lambda: (tmp_path / "stalled").exists() and (tmp_path / "stalled").read_text()
-            )
-        )
+        stalled = served.stalled()
         first = served.newest()
         assert (first.auto_scheduled, first.state_name) == (True, "Running")
         assert finished(served.client, served.start("nightly")).state_name == "Cancelled"
@@ -272,6 +239,7 @@ def test_the_schedule_fires_and_a_killed_run_is_closed(tmp_path):
         os.kill(stalled, signal.SIGKILL)
     with serving(tmp_path, *options[:4]) as served:
         assert served.client.read_flow_run(first.id).state_name == "Crashed"
+        assert "Running" not in [task.state_name for task in tasks_of(served.client, first)]
         history = Lake.open(served.lake)
         served.start("nightly")
         eventually(

@@ -56,6 +56,11 @@ class NightlySettings(Settings):
         description="Keep the snapshots, models, lists and reports of this many nights. Older "
         "ones go if they are unnamed and can be rebuilt exactly.",
     )  # fmt: skip
+    wait_minutes: float = Field(
+        120,
+        ge=0,
+        description="Under `serve`, wait this long for another run, then start beside it.",
+    )
     watch: list[str] = Field(
         [], description="Fail when one of these models falls against `recent`. Empty means all."
     )
@@ -113,9 +118,12 @@ def alarms(
     today, *days = tonight.visits
     usual = median(days) if days else 0
     # A crawl has whole days, and one that is repeated on a day rightly finds nothing new.
-    stood_still = not crawled and any(
-        tonight.newest == night.newest and tonight.edits <= night.edits for night in earlier[-1:]
-    )
+    if not crawled and earlier and tonight.newest == (last := earlier[-1]).newest:
+        # Only what the newest day has gained is new. Late rows of other days are not.
+        today = max(today - last.visits[0], 0) * (tonight.edits > last.edits)
+        stood_still = not today
+    else:
+        stood_still = False
     tomorrow = to_time(datetime.now(UTC)) + DAY
     # Cleaning's limits, or a crawl's sample, can take a few of the newest visits away.
     ends = [night.newest for night in earlier[-USUAL_SPAN:] if night.newest <= tomorrow]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from wikirecs.runtime.containers import free_memory
 from wikirecs.runtime.machine import threads
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def connect(gigabytes: float = 2) -> Iterator["DuckDBPyConnection"]:
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
-                "memory_limit": f"{gigabytes}GB",
+                "memory_limit": f"{min(gigabytes, max(free_memory() / 2e9, 0.25))}GB",
                 "temp_directory": spill,
                 "threads": threads(),
             }

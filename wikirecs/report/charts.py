@@ -32,6 +32,11 @@ def pareto_front(points: Mapping[str, Point]) -> list[str]:
     return sorted((name for name in points if name not in beaten), key=points.__getitem__)
 
 
+def main_plot(results: Results) -> "Axes | None":
+    """Discovery against resurfacing or, where there is only one of them, recall against k."""
+    return trade_off(results) or next(recall_curves(results), None)
+
+
 def trade_off(results: Results) -> "Axes | None":
     """Plot discovery recall against resurfacing recall. None if either has no queries."""
     rows = {

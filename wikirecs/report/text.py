@@ -48,12 +48,16 @@ def catalogue(summary: CatalogueSummary) -> str:
     )
 
 
+def heading(results: Results) -> str:
+    """Which split the scores are on, and at which cut-off."""
+    first = results.scores[0]
+    return f"Scores on {first['split']}" + (f" at {first['k']}" if first["k"] else "")
+
+
 def scores(results: Results, faults: Mapping[str, Mapping[str, int]], exported_only: bool) -> str:
     """The score tables, the verdict, and any faults in lists made elsewhere."""
-    first = results.scores[0]
-    at = f" at {first['k']}" if first["k"] else ""
     parts = [
-        f"Scores on {first['split']}{at}",
+        heading(results),
         *map(tables.as_text, tables.tables(results)),
         tables.legend(results),
         _spread(results),
@@ -90,6 +94,17 @@ def finding(row: Row) -> str:
     if row["queries"] is None:
         return f"{row['faults']:,} cases against"
     return f"{row['faults']:,} of {row['queries']:,} queries moved"
+
+
+def tuned(model: str, found: Row) -> str:
+    """What tuning found for a model, with its score before and after."""
+    winner = ", ".join(f"{name} = {value}" for name, value in found["best"]["settings"].items())
+    before, after = (wording.number(t["value"]) for t in (found["trials"][0], found["best"]))
+    return (
+        f"{model}: {wording.label(found['metric'])} on dev ({found['subset']}) went from {before} "
+        f"to {after} in {len(found['trials'])} trials, with {winner or 'the present settings'}. "
+        "The best of many is flattered, so confirm it once on test."
+    )
 
 
 def _spread(results: Results) -> str:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from wikirecs.errors import InputError
+from wikirecs.runtime import containers
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -15,7 +16,7 @@ T = TypeVar("T")
 def threads() -> int:
     """The number of threads: `WIKIRECS_THREADS`, or else every core that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("WIKIRECS_THREADS") or cores or 1)
+    return int(os.environ.get("WIKIRECS_THREADS") or min(cores or 1, containers.cpu_limit()))
 
 
 def in_chunks(work: Callable[[int, int], T], total: int, size: int) -> list[T]:
@@ -46,7 +47,7 @@ def require_memory(size: float, what: str, remedy: str) -> None:
     """Raise `InputError` if fewer than `size` bytes of memory are free. Call before allocating."""
     import psutil
 
-    free = psutil.virtual_memory().available
+    free = min(psutil.virtual_memory().available, containers.free_memory())
     if size > free:
         raise InputError(
             f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "

@@ -1,6 +1,8 @@
 """Resumable downloads of `mediawiki_history` dumps."""
 
+import logging
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +17,8 @@ from wikirecs.sources.settings import DumpSettings
 
 if TYPE_CHECKING:
     from requests import Response
+
+log = logging.getLogger("wikirecs.import")
 
 # The names in the server's listing, kept so that a later run needs no request.
 INDEX = ".index"
@@ -42,12 +46,21 @@ def download(dump: DumpSettings, contact: str) -> list[Path]:
     """Download any missing files of the wanted months, and return all their paths, oldest first."""
     folder, url = folder_of(dump), f"{dump.url.rstrip('/')}/{dump.snapshot}/{dump.wiki}/"
     index = folder / INDEX
+    if late := [month for month in dump.months if month > dump.snapshot]:
+        raise InputError(
+            f"The snapshot {dump.snapshot} ends with that month, and has at most the first hours "
+            f"of {late[0]}. Choose a later snapshot, or change source.dump.months."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     try:
         listed = index.read_text(encoding="utf-8").split() if index.exists() else []
         if not all(_files_covering(month, listed) for month in dump.months or [""]):
             listed = _list(url, f"{dump.snapshot}.{dump.wiki}", contact)
-        paths = [folder / name for name in _choose(dump.months, listed, url)]
+        # The last file is a stub, with about two hours of the month after the snapshot's.
+        whole = [n for n in listed if _span(n) == "all-time" or _span(n) <= dump.snapshot]
+        paths = [folder / name for name in _choose(dump.months, whole or listed, url)]
+        if missing := [path for path in paths if not path.exists()]:
+            _announce(url, missing, contact)
         for path in paths:
             while not path.exists():
                 _fetch_more(url + path.name, path, contact)
@@ -92,6 +105,22 @@ def _list(url: str, prefix: str, contact: str) -> list[str]:
 
 
 @_with_retries
+def _announce(url: str, paths: list[Path], contact: str) -> None:
+    """Say how much is to be downloaded, and refuse what the disk can't hold."""
+    size, folder = -sum(p.stat().st_size for p in paths[0].parent.glob("*.part")), paths[0].parent
+    for path in paths:
+        with _get(url + path.name, contact, method="HEAD") as reply:
+            size += reply.ok * int(reply.headers.get("Content-Length", 0))
+    amount = f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size, 0) / 1e6:,.1f} MB"
+    if size > (free := shutil.disk_usage(folder).free):
+        raise InputError(
+            f"The dumps need {amount}, and {folder} has {free / 1e9:,.1f} GB free. Choose fewer "
+            "source.dump.months, or another source.dump.folder."
+        )
+    log.info("Downloading %s, in %d of the dump's files, to %s.", amount, len(paths), folder)
+
+
+@_with_retries
 def _fetch_more(url: str, path: Path, contact: str) -> None:
     """Resume the partial file, and rename it once it is complete."""
     part = path.with_name(f"{path.name}.part")
@@ -128,16 +157,17 @@ def _append(reply: "Response", part: Path, offset: int) -> None:
 
 
 @contextmanager
-def _get(url: str, contact: str, start: int = 0) -> Iterator["Response"]:
+def _get(url: str, contact: str, start: int = 0, method: str = "GET") -> Iterator["Response"]:
     import requests
 
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
     try:
         with (
             session_for(url, contact) as session,
-            session.get(url, headers=headers, stream=True, timeout=60) as reply,
+            session.request(method, url, headers=headers, stream=True, timeout=60) as reply,
         ):
-            _check(reply)
+            if method == "GET":  # A server need not know HEAD.
+                _check(reply)
             yield reply
     except requests.RequestException as error:
         raise TransientError(type(error).__name__) from error
@@ -145,6 +175,11 @@ def _get(url: str, contact: str, start: int = 0) -> Iterator["Response"]:
 
 def _check(reply: "Response") -> None:
     status = reply.status_code
+    if status == 403:
+        raise InputError(
+            f"{reply.url} refused the request (HTTP 403). Wikimedia does so over plain HTTP, and "
+            "to a client that it has blocked. Check that source.dump.url has https, and --contact."
+        )
     if status == 429 or status >= 500:
         raise TransientError(f"HTTP {status}", retry_after(reply.headers))
     if not reply.ok and status != 416:

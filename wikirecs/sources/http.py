@@ -1,5 +1,6 @@
 """HTTP sessions and retry rules for Wikimedia's API and dumps."""
 
+import re
 import string
 import time
 from collections.abc import Mapping
@@ -13,6 +14,18 @@ from wikirecs.errors import InputError
 
 if TYPE_CHECKING:
     from requests import Session
+
+_WIKIMEDIA = re.compile(
+    r"(^|\.)(wik(ipedia|imedia|tionary|ibooks|inews|iquote|isource|iversity|ivoyage|idata"
+    r"|ifunctions)|mediawiki)\.org\.?$"
+)
+# What Wikimedia's gateway takes for a contact. It cuts a URL at a second colon, so those who give
+# their user page's would all share one limit.
+_RECOGNISED = re.compile(
+    r"[\w.+-]+@[\w-]*[A-Za-z][\w-]*\.[\w.-]+|https?://[^\s:]+(\s|$)"
+    r"|\[\[User:[^\]]+\]\]|^\(?[\w-]+:[\w-]+; User:.",
+    re.ASCII,
+)
 
 
 class TransientError(Exception):
@@ -32,6 +45,8 @@ def session_for(url: str, contact: str) -> "Session":
             "A wiki's operators need a way to reach whoever reads it by program. "
             "Give your own email address or web page with --contact."
         )
+    if _WIKIMEDIA.search(urlsplit(url).hostname or ""):
+        _require_recognised(contact.strip())
     contact = quote(contact.strip(), safe=string.punctuation + " ")
     library = requests.utils.default_user_agent()
     session = requests.Session()
@@ -39,6 +54,17 @@ def session_for(url: str, contact: str) -> "Session":
     # A proxy named in the environment would take loopback traffic off the machine.
     session.trust_env = not is_loopback(url)
     return session
+
+
+def _require_recognised(contact: str) -> None:
+    if re.search(r"[@/.]example\.(org|com|net)\b", contact, re.IGNORECASE):
+        raise InputError(f"{contact} is only an example. Give your own address with --contact.")
+    if not _RECOGNISED.search(contact):
+        raise InputError(
+            f"Wikimedia would not recognise the contact {contact!r}, and would allow 10 requests a "
+            "minute in place of 200. Give --contact '[[User:Your name]]', an https:// page with no "
+            "colon in its path, or an email address whose domain doesn't start with digits alone."
+        )
 
 
 def is_loopback(url: str) -> bool:

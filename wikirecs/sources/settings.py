@@ -17,7 +17,7 @@ class DumpSettings(Settings):
     snapshot: str = Field(
         "",
         pattern=r"^(\d{4}-\d\d)?$",
-        description="The month in which the dump was made, such as `2026-09`. Wikimedia keeps two.",
+        description="The last whole month in the dump, such as `2026-09`. Wikimedia keeps two.",
     )
     months: list[Annotated[str, Field(pattern=r"^\d{4}(-(0[1-9]|1[0-2]))?$")]] = Field(
         [],

@@ -28,6 +28,8 @@ class Dumps(BaseHTTPRequestHandler):
         start = int((self.headers["Range"] or "bytes=0-")[6:-1])
         if fault == "busy":
             return self.reply(503, headers={"Retry-After": "0.01"})
+        if fault == "blocked":
+            return self.reply(403)
         if fault == "page":
             return self.reply(200, b"<html>Sign in", {"Content-Type": "text/html"})
         if not start or fault == "no ranges":
@@ -36,6 +38,10 @@ class Dumps(BaseHTTPRequestHandler):
             return self.reply(416, headers={"Content-Range": f"bytes */{len(body)}"})
         span = f"bytes {start}-{len(body) - 1}/{len(body)}"
         return self.reply(206, body[start:], {"Content-Range": span}, cut=fault == "cut")
+
+    def do_HEAD(self):
+        size = len(self.server.files[self.path.rpartition("/")[2]])
+        self.reply(200, headers={"Content-Length": size})
 
     def reply(self, status, body=b"", headers=None, cut=False):
         self.send_response(status)
@@ -79,6 +85,7 @@ BODY = b"".join(n.to_bytes(4) for n in range(250_000))
         (["2025-12", "2026-01", "2026-02"], ["2026"], ["2026-01", "2026-02"]),
         (["2025", "2026"], ["2026-01", "2026-02"], ["2026"]),
         (["2025", "2026"], [], ["2025", "2026"]),
+        (["2026-08", "2026-09", "2026-10"], ["2026"], ["2026-08", "2026-09"]),
         (["all-time"], ["2026-01"], ["all-time"]),
     ],
 )
@@ -128,6 +135,7 @@ def test_an_unfinished_file_that_needs_nothing_more(server, left):
     [
         ({"snapshot": "2020-01"}, "last two snapshots"),
         ({"months": ["2019-05"]}, "no file for 2019-05"),
+        ({"months": ["2026-10"]}, "the first hours of 2026-10"),
         ({"contact": ""}, "--contact"),
     ],
 )
@@ -135,3 +143,11 @@ def test_what_cannot_be_had_is_named(server, changes, message):
     server.files = {name(2026): BODY}
     with pytest.raises(InputError, match=message):
         fetch(server, **changes)
+
+
+def test_the_size_is_stated_first_and_a_refusal_is_named(server, caplog):
+    caplog.set_level("INFO", "wikirecs")
+    server.files, server.faults = {name(2025): BODY, name(2026): BODY}, ["blocked"]
+    with pytest.raises(InputError, match=r"HTTP 403.*blocked"):
+        fetch(server)
+    assert "Downloading 2.0 MB, in 2 of" in caplog.text

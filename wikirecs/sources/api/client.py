@@ -4,8 +4,10 @@ import logging
 import os
 import re
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from statistics import fmean
 from typing import Any, Self
 
 import requests
@@ -23,6 +25,8 @@ SLOW, SLOW_PAUSE = 1.0, 5.0
 
 _COMMON_PARAMETERS = {"action": "query", "format": "json", "formatversion": 2}
 _TRANSIENT_CODES = re.compile(r"maxlag|ratelimited|readonly|internal_api_error.*")
+# The warnings after which the wiki has answered another query than the one that was meant.
+_NOT_UNDERSTOOD = re.compile(r"unrecognized|too many values|invalid|non-normalized", re.IGNORECASE)
 _BACKOFF = tenacity.wait_exponential(multiplier=0.2, max=60)
 
 log = logging.getLogger("wikirecs.crawl")
@@ -41,8 +45,12 @@ class Client:
         self.url = settings.api_url
         self.interval = 60 / settings.requests_per_minute
         self.requests = 0
-        # How long the latest reply took.
+        # How long the wiki took to start its latest reply.
         self.seconds = 0.0
+        # What each of the latest requests cost, in seconds, with the wait that follows it.
+        self._costs: deque[float] = deque(maxlen=20)
+        self._contact, self._refusals = settings.contact, 0
+        self._warned: set[str] = set()
         self._patient, self._reached, self._not_before = patient, False, 0.0
         self._local = is_loopback(self.url)
         self._session = session_for(self.url, settings.contact)
@@ -54,6 +62,16 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self._session.close()
+
+    @property
+    def pace(self) -> float:
+        """The seconds that a request has lately cost, rests included."""
+        return fmean(self._costs or [self.interval])
+
+    @property
+    def latest_cost(self) -> float:
+        """As `pace`, for the latest request alone."""
+        return self._costs[-1]
 
     def query(self, divisible: bool = False, **parameters: Any) -> Iterator[Json]:
         """Run a query, and yield each reply's `query` object, following continuations.
@@ -103,6 +121,7 @@ class Client:
             if self._reached or fault.wait is not None:
                 raise InputError(
                     f"{self.url} keeps failing ({fault}). Try again later; a crawl will resume."
+                    + f" {self._about_contact()}" * ("429" in str(fault))
                 ) from None
             raise self._no_wiki(str(fault)) from None
 
@@ -117,13 +136,14 @@ class Client:
         self._not_before = started + self.interval
         self.requests += 1
         try:
-            timeout = (10, 60) if self._reached and self._patient else (4, 8)
+            timeout = (4, 8) if self._patient and not self._reached else (10, 60)
             response = self._session.get(self.url, params=parameters, timeout=timeout)
         except requests.RequestException as error:
             raise _as_transient_error(error) from None
-        self.seconds = time.monotonic() - started
+        self.seconds = response.elapsed.total_seconds()
         if self.seconds > SLOW and self._patient and not self._local:
             self._not_before = max(self._not_before, time.monotonic() + SLOW_PAUSE)
+        self._costs.append(max(self._not_before, time.monotonic()) - started)
         reply = self._checked(response)
         self._reached = True
         return reply
@@ -132,6 +152,9 @@ class Client:
         status, wait = response.status_code, retry_after(response.headers)
         if status == 504 and wait is None:
             raise QueryTimeout("HTTP 504")
+        self._refusals += status == 429
+        if status == 429 and self._refusals == 3:
+            log.warning("The wiki keeps asking us to slow down. %s", self._about_contact())
         if status in (408, 429) or status >= 500:
             raise TransientError(f"HTTP {status}", 5 if wait is None and status == 429 else wait)
         if status in (401, 403):
@@ -154,16 +177,30 @@ class Client:
             if code == "readapidenied" or code.startswith("mwoauth"):
                 raise InputError(f"{self.url} wants a login ({code}). Set a valid {TOKEN}.")
             raise InputError(f"{self.url} refused a query ({code}): {error.get('info')}")
-        # A reply that was cut for its size says so under `result`, and is continued.
-        if reply.get("warnings", {}).keys() - ({"result"} if "continue" in reply else set()):
-            # The wiki ignores parameters that it does not know, and would run another query.
-            raise InputError(
-                f"{self.url} did not understand a query, so its answer can't be trusted: "
-                f"{reply['warnings']}. If its MediaWiki is old, import an XML export instead."
-            )
+        self._check_warnings(reply)
         if not reply.keys() & {"batchcomplete", "continue"}:
             raise TransientError("the reply is not MediaWiki's")
         return reply
+
+    def _check_warnings(self, reply: Json) -> None:
+        for module, warning in reply.get("warnings", {}).items():
+            if _NOT_UNDERSTOOD.search(text := " ".join(map(str, warning.values()))):
+                raise InputError(
+                    f"{self.url} did not understand a query, so its answer can't be trusted: "
+                    f"{text} If its MediaWiki is old, import an XML export instead."
+                )
+            # A reply that was cut for its size says so under `result`, and is continued.
+            if module == "result" and "continue" not in reply:
+                raise InputError(f"{self.url} cut a reply short: {text}")
+            if module != "result" and text not in self._warned:
+                self._warned.add(text)
+                log.warning("The wiki says: %s", text)
+
+    def _about_contact(self) -> str:
+        return (
+            f"Check that it recognises the contact {self._contact!r}, and that no other program "
+            "uses it. Or lower crawl.requests_per_minute."
+        )
 
     def _no_wiki(self, cause: str) -> InputError:
         return InputError(

@@ -13,7 +13,7 @@ from wikirecs.sources.api.changes import split_last_second
 from wikirecs.sources.api.client import SLOW, Client, Json, QueryTimeout
 from wikirecs.sources.api.plan import Job, VisitCounter
 from wikirecs.sources.api.settings import CrawlSettings
-from wikirecs.sources.api.site import describe, find_editors
+from wikirecs.sources.api.site import article_url, find_editors
 from wikirecs.sources.api.spans import Span, time_of
 
 SCHEMA = pa.schema(
@@ -121,7 +121,7 @@ def latest_edits(settings: CrawlSettings, name: str, limit: int = 1_000) -> tupl
         editor_id, _ = find_editors(client, [name])[name]
         replies = client.query(list="usercontribs", ucuserids=editor_id, **_ARTICLE_EDITS)
         rows = list(islice((row for reply in replies for row in _rows(reply)), limit))
-        return pa.Table.from_pylist(rows[::-1], SCHEMA), describe(client).article_url
+        return pa.Table.from_pylist(rows[::-1], SCHEMA), article_url(client)
 
 
 def _rows(reply: Json) -> list[Json]:

@@ -40,6 +40,27 @@ class VisitCounter:
         return self.visits
 
 
+@dataclass
+class Estimate:
+    """When a crawl was last said to end, in seconds, and after how many requests that was."""
+
+    end: float
+    requests: int
+
+    def revise(self, now: float, left: float, requests: int) -> bool:
+        """Take a new estimate if it rests on ten more requests, and is far from the old one.
+
+        >>> estimate = Estimate(3_600, 0)
+        >>> [estimate.revise(60, left, 10) for left in (4_000, 50_000, 90_000)]
+        [False, True, False]
+        """
+        old = max(self.end - now, 0)
+        far = abs(left - old) > max(60, min(left, old) / 2)
+        if revised := far and requests >= self.requests + 10:
+            self.end, self.requests = now + left, requests
+        return revised
+
+
 def plan_jobs(lacking: Mapping[str, list[Span]], history: Span) -> list[Job]:
     """Jobs in reading order. Gaps of similar length that end together share one request span."""
     groups = defaultdict(list)

@@ -31,6 +31,11 @@ class CrawlSettings(Settings):
     period_days: int = Field(
         7, ge=1, le=14, description="Dev and test are the last two spans of this many whole days."
     )
+    minutes: float = Field(
+        0,
+        ge=0,
+        description="Read fewer editors and texts, to end in about this time. 0 is no limit.",
+    )
     requests_per_minute: int = Field(
         180,
         ge=1,

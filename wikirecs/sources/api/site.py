@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
+from unicodedata import normalize
 from urllib.parse import urljoin
 
 from wikirecs.errors import InputError
@@ -49,7 +50,16 @@ def describe(client: Client) -> Site:
     bots = frozenset(str(user["userid"]) for reply in replies for user in reply.get("allusers", ()))
     # High limits allow 500 editors, but that many ids would not fit in a URL.
     limits = (200, 5_000) if "apihighlimits" in rights else (NAMES_PER_REQUEST, 500)
-    return Site(urljoin(client.url, general["server"] + general["articlepath"]), bots, *limits)
+    return Site(_article_url(client, general), bots, *limits)
+
+
+def article_url(client: Client) -> str:
+    """Fetch only the wiki's article URL pattern."""
+    return _article_url(client, next(client.query(meta="siteinfo"))["general"])
+
+
+def _article_url(client: Client, general: Json) -> str:
+    return urljoin(client.url, str(general["server"] + general["articlepath"]))
 
 
 def find_editors(client: Client, names: Iterable[str]) -> dict[str, tuple[str, str]]:
@@ -103,6 +113,7 @@ def _log(client: Client, kind: str, since: int) -> Iterator[Json]:
 
 def _users(client: Client, names: list[str]) -> list[Json]:
     # No name holds a bar or a control character, which the API would read as separators.
+    names = [" ".join(normalize("NFC", name).split()) for name in names]
     valid = [name for name in names if "|" not in name and name.isprintable()]
     replies = client.query(list="users", ususers="|".join(valid)) if valid else ()
     return [user for reply in replies for user in reply.get("users", ())]

@@ -1,0 +1,79 @@
+"""Serving the runs' reports, and nothing else of the lake, behind Prefect's login."""
+
+import hmac
+import re
+from base64 import b64encode
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import FileResponse, PlainTextResponse, Response
+
+from data_lake import runs
+from data_lake.errors import LakeError
+from data_lake.lake import Lake
+
+PREFIX = "/reports/"
+# In a report's reply. It tells this server from one that answers every address with its UI.
+RUN_HEADER = "x-wikirecs-run"
+_HEADERS = {
+    # A report then has an origin of its own, and can't reach the login that the UI stores.
+    "content-security-policy": "sandbox allow-scripts allow-popups allow-popups-to-escape-sandbox "
+    "allow-modals",
+    "cache-control": "no-store",
+}
+
+
+def with_reports(prefect: Any, lake: Path, login: str) -> Any:
+    """Add `/reports/RUN` and `/reports/latest` to an ASGI app.
+
+    The UI sends its login only to the API. Those replies set a cookie that opens reports alone.
+    """
+    basic = b"Basic " + b64encode(login.encode())
+    token = hmac.new(basic, b"reports", "sha256").hexdigest()
+    # Cookies ignore the port, so each server's has its own name.
+    cookie = f"wikirecs-{token[:8]}"
+
+    async def app(scope: Any, receive: Any, send: Any) -> None:
+        if scope["type"] != "http":
+            await prefect(scope, receive, send)
+            return
+        request = HTTPConnection(scope)
+        logged_in = hmac.compare_digest(request.headers.get("authorization", "").encode(), basic)
+
+        async def send_with_cookie(message: Any) -> None:
+            if logged_in and message["type"] == "http.response.start":
+                value = f"{cookie}={token}; Path={PREFIX}; HttpOnly; SameSite=Lax"
+                MutableHeaders(scope=message).append("set-cookie", value)
+            await send(message)
+
+        if not scope["path"].startswith(PREFIX):
+            reply = prefect
+        elif logged_in or hmac.compare_digest(
+            request.cookies.get(cookie, "").encode(), token.encode()
+        ):
+            reply = await run_in_threadpool(_report, lake, scope["path"].removeprefix(PREFIX))
+        else:
+            reply = PlainTextResponse(
+                "Log in.", 401, {"www-authenticate": 'Basic realm="WikiRecs"'}
+            )
+        await reply(scope, receive, send_with_cookie)
+
+    return app
+
+
+def _report(path: Path, run: str) -> Response:
+    with suppress(LakeError):
+        lake = Lake.open(path, create=False)
+        if run == "latest":
+            records = runs.history(lake)[::-1]
+        else:
+            records = [runs.find(lake, run)] if re.fullmatch(r"[\w-]+", run) else []
+        for record in records:
+            for output in filter(None, map(lake.get, record.outputs("report"))):
+                headers = _HEADERS | {RUN_HEADER: record.id}
+                return FileResponse(output.path / "report.html", headers=headers)
+    return PlainTextResponse("There is no such report. An old night's may have been removed.", 404)
