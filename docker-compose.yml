@@ -3,6 +3,7 @@ name: wikirecs
 
 x-environment: &environment
   PREFECT_API_URL: http://prefect:4200/api
+  PREFECT_UI_URL: http://127.0.0.1:4200
   PREFECT_API_AUTH_STRING: ${WIKIRECS_LOGIN:?set WIKIRECS_LOGIN to name:password}
   PREFECT_SERVER_ANALYTICS_ENABLED: "false"
   PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: "false"

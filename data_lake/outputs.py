@@ -142,25 +142,15 @@ def describe_files(folder: Path) -> dict[str, dict[str, Any]]:
 
 @cache
 def git_commit() -> str | None:
-    """The commit of WikiRecs' own checkout or, if it is installed, of the working folder's."""
+    """The commit of WikiRecs' own checkout. None if it is installed without one."""
     import shutil
     import subprocess
 
     root = Path(__file__).parent.parent
-    if not shutil.which("git"):
+    if not (shutil.which("git") and (root / ".git").exists()):
         return None
-    command = [
-        "git",
-        "-C",
-        root if (root / ".git").exists() else ".",
-        "rev-parse",
-        "--verify",
-        "HEAD",
-    ]
-    return (
-        subprocess.run(list(map(str, command)), capture_output=True, text=True).stdout.strip()
-        or None
-    )
+    command = ["git", "-C", str(root), "rev-parse", "--verify", "HEAD"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip() or None
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -19,7 +19,7 @@ from flows import pipeline as pipeline_module
 from flows import tuning
 from flows.runtime.commands import STAGE_SUMMARIES, STAGES
 from flows.runtime.flow import Refresh, run_flow
-from flows.runtime.forms import Changes, Form, NightlyForm, PipelineForm, TuneForm, lines
+from flows.runtime.forms import Form, NightlyForm, PipelineForm, TuneForm, lines
 from flows.runtime.inheritance import NoSource, resolve_settings
 from flows.runtime.location import lake_path
 from flows.runtime.plan import make_plan
@@ -34,6 +34,7 @@ Run = Annotated[str, Field(description="The run to carry on from: its name, its 
 Models = Annotated[str, Field(description="With commas between. Empty means those of that run.")]
 Snapshot = Annotated[str, Field(description="Start from this snapshot's name or version instead.")]
 Inputs = Annotated[list[str], Field(description="Or from these versions of edits or of visits.")]
+Changes = Annotated[list[str], Field(description="Settings to change, each like score.k=10.")]
 Force = Annotated[bool, Field(description="Recompute, and say whether the result matched.")]
 
 _PIPELINE, _NIGHTLY, _TUNE = PipelineForm(), NightlyForm(), TuneForm()
@@ -146,7 +147,7 @@ def _run_id(given: str) -> str:
         found = client.read_flow_runs(flow_run_filter=named)
         with suppress(ValueError, ObjectNotFound):
             found = [client.read_flow_run(UUID(given))]
-    ids = [t.removeprefix(RUN_TAG) for run in found for t in run.tags if t.startswith(RUN_TAG)]
+    ids = [tag for run in found for tag in run.tags if RUN_TAG.fullmatch(tag)]
     if found and len(ids) != 1:
         raise InputError(f"{len(ids) or 'No'} runs named {given!r} have started. Give a run's id.")
-    return ids[0] if ids else given.removeprefix(RUN_TAG)
+    return ids[0] if ids else given

@@ -106,7 +106,7 @@ def get_catalogue(run: Run, source: Source) -> StoredCatalogue | None:
     settings, texts = run.plan.settings.catalogue, get_texts(run, source)
     if not (settings.use and (settings.pages or source.with_versions or texts.parts)):
         return None
-    return catalogue(run.lake, source, texts, settings)
+    return catalogue(run.lake, source, texts, settings, run.plan.settings.source.ignore_items)
 
 
 def get_visits(run: Run, source: Source) -> CleanedLog:

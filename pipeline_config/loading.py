@@ -1,7 +1,8 @@
 """Reading settings from a TOML file or a preset, and from `--set`."""
 
+import json
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -55,6 +56,24 @@ def read_assignments(assignments: Sequence[str]) -> Values:
             value = {key: value}
         values = merged(values, value)
     return values
+
+
+def write_assignments(values: Values, prefix: str = "") -> Iterator[str]:
+    """The inverse of `read_assignments`."""
+    for name, value in values.items():
+        if isinstance(value, dict) and all(key.isidentifier() for key in value):
+            yield from write_assignments(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name} = {as_toml(value)}"
+
+
+def as_toml(value: Any) -> str:
+    """A value in TOML, on one line."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_toml(k)} = {as_toml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def typed_settings(

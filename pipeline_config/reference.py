@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from inspect import cleandoc
 from itertools import takewhile
 from typing import Literal, get_args, get_origin
 
@@ -11,20 +10,21 @@ from pydantic import BaseModel
 from pipeline_config.experiment import Experiment
 from pipeline_config.loading import PRESETS
 from wikirecs.recommenders import RECOMMENDERS
+from wikirecs.report.glossary import summary
 
 _OPENING = """\
 # Settings
 
 <!-- Generated: python -m pipeline_config.reference > docs/settings.md -->
 
-A setting has one name in a TOML file, in `--set` and in the Prefect run form. Options win over the
+A setting has one name in a TOML file, in `--set` and in a run form's other settings. Options win over the
 file, and paths in a file are relative to it. A command that is given neither a file nor a source
 carries on with the latest run's settings.
 
 | Variable | Meaning |
 |---|---|
 | `WIKIRECS_LAKE` | The lake's folder, if `--lake` is not given |
-| `WIKIRECS_THREADS` | How many threads to use, if not every core. Results don't depend on it |
+| `WIKIRECS_THREADS` | How many threads to use, if not every core that is allowed. Results don't depend on it |
 | `WIKIRECS_TOKEN` | An OAuth 2 token for the wiki |
 | `PREFECT_API_URL` | A Prefect server to run flows through |
 """
@@ -36,7 +36,7 @@ def reference() -> str:
         f"| `{path.stem}` | {_opening_comment(path.read_text(encoding='utf-8'))} |"
         for path in sorted(PRESETS.glob("*.toml"))
     ]
-    models = [f"| `{name}` | {_summary(kind)} |" for name, kind in RECOMMENDERS.items()]
+    models = [f"| `{name}` | {summary(kind)} |" for name, kind in RECOMMENDERS.items()]
     lines = [_OPENING, "## Presets", "", "| Preset | What it is |", "|---|---|", *presets, ""]
     lines += [
         "## Models",
@@ -67,10 +67,6 @@ def _tables(kind: type[BaseModel], name: str) -> Iterator[str]:
         yield from ["| Setting | Default | Meaning |", "|---|---|---|", *rows, ""]
     for path, table in nested.items():
         yield from _tables(table, path)
-
-
-def _summary(kind: type) -> str:
-    return " ".join(cleandoc(kind.__doc__ or "").partition("\n\n")[0].split())
 
 
 def _opening_comment(text: str) -> str:

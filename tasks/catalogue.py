@@ -30,7 +30,11 @@ class StoredCatalogue(StageOutput[CatalogueSummary], stage="catalogue"):
 
 @task(name="catalogue", retries=1)
 def catalogue(
-    lake: Lake, source: Source, texts: Texts, settings: CatalogueSettings
+    lake: Lake,
+    source: Source,
+    texts: Texts,
+    settings: CatalogueSettings,
+    ignored: Sequence[str] = (),
 ) -> StoredCatalogue:
     """Index the content of an export, of a crawl's texts, and of the files in `settings.pages`."""
     paths = list_files(settings.pages, page_files.PAGES_OPTION)
@@ -40,7 +44,7 @@ def catalogue(
         with TemporaryDirectory(dir=folder) as scratch:
             own = [part.path / versions.FILE for part in source.with_versions]
             own += _crawled(texts, log.article_url, Path(scratch))
-            given = page_files.read_page_files(paths, settings, Path(scratch))
+            given = page_files.read_page_files(paths, settings, Path(scratch), ignored)
             if _checksums(paths) != contents:
                 raise InputError("A file of --pages changed while it was read. Run again.")
             built = build.build(page_files.combined(given, own))
@@ -62,6 +66,7 @@ def catalogue(
             "files": contents,
             "dates in names": dates,
             "texts": digest(texts.revisions),
+            "ignored": ignored,
             **reading,
         },
         inputs={f"pages {number}": part for number, part in enumerate(parts, 1)},

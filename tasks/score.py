@@ -49,7 +49,7 @@ class Scores(StageOutput[ScoreFacts], stage="score"):
     @cached_property
     def results(self) -> Results:
         """The tables, read from the lake."""
-        return Results.load(self.path)
+        return Results.load(self.path, self.facts.log.wiki)
 
     @cached_property
     def request(self) -> ScoreRequest:

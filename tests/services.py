@@ -10,6 +10,8 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import requests
+
 from tests.commands import environment
 from tests.support import need
 
@@ -103,3 +105,43 @@ def browser(allowed, width=1280):
         yield page
         chromium.close()
     assert not faults
+
+
+@contextmanager
+def firefox(downloads):
+    """Yield a function that sends a WebDriver command to headless Firefox."""
+    need(shutil.which("firefox-esr") and shutil.which("geckodriver"), "firefox-esr and geckodriver")
+    port = free_port()
+    with (
+        started(["geckodriver", "--port", port, "--websocket-port", 0], downloads / "driver.log"),
+        socket.socket() as closed,
+        requests.Session() as http,
+    ):
+        closed.bind(("127.0.0.1", 0))
+        # Whatever Firefox asks of the network by itself goes to a closed port.
+        proxy = f"127.0.0.1:{closed.getsockname()[1]}"
+        options = {
+            "binary": str(Path(shutil.which("firefox-esr")).resolve()),
+            "args": ["-headless"],
+            "prefs": {
+                "browser.download.dir": str(downloads),
+                "browser.download.folderList": 2,
+                "network.proxy.failover_direct": False,
+                "network.proxy.allow_bypass": False,
+            },
+        }
+        wanted = {
+            "moz:firefoxOptions": options,
+            "proxy": {"proxyType": "manual", "httpProxy": proxy, "sslProxy": proxy},
+        }
+        http.trust_env, url = False, f"http://127.0.0.1:{port}/session"
+
+        def send(command, **body):
+            reply = http.post(f"{url}/{command}".rstrip("/"), json=body)
+            assert reply.ok, reply.text
+            return reply.json()["value"]
+
+        eventually(lambda: is_listening(port))
+        url += "/" + send("", capabilities={"alwaysMatch": wanted})["sessionId"]
+        yield send
+        http.delete(url)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,6 @@ from pydantic import Field
 from wikirecs.catalogue.build import build
 from wikirecs.catalogue.join import join
 from wikirecs.catalogue.page_files import PAGES_OPTION, VersionsFile, combined, read_page_files
-from wikirecs.catalogue.settings import CatalogueSettings
 from wikirecs.cleaning.accounts import REMOVED
 from wikirecs.cleaning.clean import clean
 from wikirecs.data import edits, versions
@@ -64,7 +64,7 @@ def evaluate(
         model_set.require_libraries()
         seeded, k = model_set.with_seeds(chosen.seeds), chosen.score.length
         folds = [Fold.of(split, fit_and_rank_all(seeded, split, k)) for split in splits]
-        results = score(folds, chosen.score, model_set.contenders)
+        results = replace(score(folds, chosen.score, model_set.contenders), wiki=summary.wiki)
         run = Evaluation(
             results, folds, summary, chosen, removed, model_set, EditLog((file,), summary.wiki)
         )
@@ -91,10 +91,12 @@ def _prepare(
             source = import_table(log, file, settings.source)
         ties = settings.split.ties if source.has_times else "file"
         summary = clean(EditLog((file,), source.wiki), settings.clean, folder, ties)
-        summary = summary.with_sources([source])
+        summary = summary.with_sources(
+            [source], origins=[Path(log).name] if isinstance(log, str | Path) else []
+        )
         visits = read_visits(folder)
         _ = visits.catalogue.editors, visits.catalogue.pages  # Read them before their files go.
-        if settings.catalogue.use and (files := _versions(own, pages, settings.catalogue)):
+        if settings.catalogue.use and (files := _versions(own, pages, settings)):
             visits = join(visits, source, build(files))
         contexts = [
             SplitContext(visits, settings.split, fold, summary, folder)
@@ -107,12 +109,13 @@ def _prepare(
     return splits, summary, removed
 
 
-def _versions(own: Path, pages: Any, settings: CatalogueSettings) -> list[VersionsFile]:
+def _versions(own: Path, pages: Any, chosen: _Settings) -> list[VersionsFile]:
     """The catalogue's sources: the log's `own` versions, if it has any, and those of `pages`."""
+    settings, ignored = chosen.catalogue, chosen.source.ignore_items
     given = [pages] if isinstance(pages, str | Path) else settings.pages
     if pages is None or isinstance(pages, str | Path):
-        files = read_page_files(list_files(given, PAGES_OPTION), settings, own.parent)
+        files = read_page_files(list_files(given, PAGES_OPTION), settings, own.parent, ignored)
     else:
-        write_items(Table.of(pages), own.with_name("items"), settings)
+        write_items(Table.of(pages), own.with_name("items"), settings, ignored)
         files = [VersionsFile(own.with_name("items"))]
     return combined(files, [own] if own.exists() else [])

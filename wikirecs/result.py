@@ -23,11 +23,13 @@ from wikirecs.prediction.settings import best_of
 from wikirecs.recommenders.base import Recommender
 from wikirecs.report import charts, drawing
 from wikirecs.report.context import ReportContext
+from wikirecs.report.glossary import descriptions
 from wikirecs.report.page import render
 from wikirecs.report.templating import fill
-from wikirecs.scoring import tables, wording
+from wikirecs.scoring import tables
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.scoring.results import Results
+from wikirecs.scoring.verdict import verdict
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +51,7 @@ class Evaluation:
     _fitted: dict[str, Recommender] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return "\n".join(wording.verdict(self.results)) or self.scores.to_string()
+        return "\n".join(verdict(self.results)) or self.scores.to_string()
 
     @property
     def scores(self) -> "pd.DataFrame":
@@ -61,7 +63,7 @@ class Evaluation:
         streams = {"queries": exports.queries, "lists": exports.lists, "per_query": self._per_query}
         if name in streams:
             return pa.concat_tables(streams[name](self.folds)).to_pandas()
-        stored = vars(self.results) | {"scores": self.results.all_scores}
+        stored = self.results.tables | {"scores": self.results.all_scores}
         if name not in (names := [*streams, "removed", *stored]):
             raise InputError(f"There is no table {name!r}. The tables are: {', '.join(names)}.")
         return (
@@ -79,13 +81,12 @@ class Evaluation:
         with drawing.styled():
             plot = charts.main_plot(results)
             png = b64encode(drawing.png(plot)).decode() if plot else ""
-        verdict, legend = [*wording.verdict(results)], tables.legend(results)
         return fill(
             "notebook.html",
             first=results.scores[0],
             tables=[*tables.tables(results)],
-            legend=legend,
-            verdict=verdict,
+            legend=tables.legend(results),
+            verdict=[*verdict(results)],
             png=png,
         )
 
@@ -120,5 +121,8 @@ class Evaluation:
         changes = self.settings.model_dump(mode="json", exclude_defaults=True)
         changes.get("crawl", {}).pop("contact", None)
         url = article_url(self.log, self.settings.article_url)
-        context = ReportContext(changes, self.settings.score, self.log, url)
+        everything = self.settings.model_dump(mode="json")
+        everything.get("crawl", {}).pop("contact", None)
+        models = descriptions(self.models, self.log.wiki)
+        context = ReportContext(changes, self.settings.score, self.log, url, models, everything)
         Path(path).write_text(render(self.results, self.folds[0], context), encoding="utf-8")

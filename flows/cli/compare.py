@@ -73,7 +73,7 @@ def command(
         for row in rows
     ]))  # fmt: skip
     notes = [*wording.comparison_notes(rows)]
-    notes += text.fault_sentences({}, scored.request.exported_only)
+    notes += text.fault_sentences({}, scored.request.exported_only, scored.facts.log.wiki)
     say("\n" + fill(" ".join(notes), text.WIDTH))
 
 

@@ -15,9 +15,11 @@ from flows.runtime.destination import Destination, write_rows
 from flows.runtime.result import RunResult
 from wikirecs.errors import InputError
 from wikirecs.prediction import wikitext
+from wikirecs.prediction.log import LogFacts
 from wikirecs.prediction.settings import MAX_K
 from wikirecs.runtime.clock import to_iso, to_minute
 from wikirecs.scoring.results import Row
+from wikirecs.scoring.terms import in_terms
 from wikirecs.scoring.wording import count
 
 
@@ -88,12 +90,13 @@ def command(
         if options.json:
             say_json(answer | {"file": str(to), "rows": rows, "editors": editors})
         else:
-            say(f"Wrote {rows:,} rows for {count(editors, 'editor')} to {to}.\nListed by {model}.")
+            whom = count(editors, in_terms("editor", facts.wiki))
+            say(f"Wrote {rows:,} rows for {whom} to {to}.\nListed by {model}.")
     elif lists and options.json:
         listed = lists.table.drop_columns(["editor", "editor_id"]).to_pylist()
         say_json(answer | {"editor": editor, "as_of": to_iso(lists.moment), "lists": listed})
     elif lists:
-        _show(editor, lists, facts.has_times)
+        _show(editor, lists, facts)
         say(f"\nListed by {model}.")
 
 
@@ -106,9 +109,9 @@ def _write_wikitext(path: Path, tables: Iterator[pa.Table], footer: str) -> int:
     return rows
 
 
-def _show(editor: str, lists: EditorLists, has_times: bool) -> None:
-    when = f", as of {to_minute(lists.moment)} UTC" * has_times
-    say(f"For {editor}, from {count(lists.visits, 'visit')}{when}\n")
+def _show(editor: str, lists: EditorLists, facts: LogFacts) -> None:
+    when = f", as of {to_minute(lists.moment)} UTC" * facts.has_times
+    say(f"For {editor}, from {count(lists.visits, in_terms('visit', facts.wiki))}{when}\n")
     by_model: dict[str, list[Row]] = {}
     for row in lists.table.to_pylist():
         by_model.setdefault(row["model"], []).append(row)
@@ -121,7 +124,10 @@ def _show(editor: str, lists: EditorLists, has_times: bool) -> None:
                 + (row["url"] and f"\n     {row['url']}")
             )
     for model in (name for name, rows in by_model.items() if rows[0]["fallback"]):
-        say(f"\n{model} has nothing for this history, so these are pages that are popular lately.")
+        pages = in_terms("pages", facts.wiki)
+        say(
+            f"\n{model} has nothing for this history, so these are {pages} that are popular lately."
+        )
 
 
 def _side_by_side(lists: Mapping[str, Sequence[Row]]) -> None:

@@ -1,5 +1,6 @@
 """`wikirecs survey`"""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from secrets import token_hex
@@ -19,6 +20,8 @@ from wikirecs.report.templating import fill
 from wikirecs.studies import survey
 
 LENGTH = 10
+
+log = logging.getLogger("wikirecs.survey")
 
 
 def command(
@@ -56,19 +59,23 @@ def _write(editor: str, models: str, to: Path, force: bool, options: RunOptions)
     lake, chosen = run.lake, RunModels.of(run, models, every=True)
     lake.require_writable()  # It keeps the key to the lists.
     file = Destination.of(to, "survey", lake.root, chosen.settings.changes(), force)
-    key = survey.blind(list(chosen.models.contenders))
-    rows, facts = chosen.lists(editor, LENGTH).table.to_pylist(), chosen.published.log.facts
+    rows = [row for row in chosen.lists(editor, LENGTH).table.to_pylist() if not row["fallback"]]
+    listing, facts = dict.fromkeys(row["model"] for row in rows), chosen.published.log.facts
+    if empty := [model for model in chosen.models.contenders if model not in listing]:
+        log.warning("Left out, as they have no list for %s: %s.", editor, ", ".join(empty))
+    key = survey.blind([*listing])
     # Which letter is which model stays in the lake, so the page can't give it away.
     name = f"s{token_hex(6)}"
     recipe = Recipe("survey", {"survey": name, "editor": editor, "key": key}, label=editor)
     shown = {
-        letter: [(r["page"], r["url"]) for r in rows if r["model"] == model and not r["fallback"]]
+        letter: [(r["page"], r["url"]) for r in rows if r["model"] == model]
         for letter, model in key.items()
     }
     lake.build(recipe, lambda _folder: None)
     with file.writing() as draft:
         draft.write_text(
-            fill("survey.html", survey=name, editor=editor, lists=shown), encoding="utf-8"
+            fill("survey.html", survey=name, editor=editor, lists=shown, wiki=facts.wiki),
+            encoding="utf-8",
         )
     if options.json:
         say_json({"survey": name, "file": str(to), "fitted_until": facts.until})

@@ -1,5 +1,6 @@
 """What a run's page in the Prefect UI shows: the report's link, the funnel and the scores."""
 
+import logging
 import time
 from base64 import b64encode
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from prefect.artifacts import (
 from prefect.settings import get_current_settings
 
 from flows.runtime.nights import Night, is_night, nightly_scores, nights_of
-from flows.runtime.report_server import PREFIX, RUN_HEADER
+from flows.runtime.report_server import OWN_HEADER, PREFIX
 from flows.runtime.result import RunResult
 from tasks.score import Scores
 from wikirecs.report import charts, drawing, text
@@ -25,6 +26,7 @@ from wikirecs.runtime.clock import to_minute
 from wikirecs.scoring import tables, wording
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.results import select
+from wikirecs.scoring.verdict import verdict
 
 
 def publish(result: RunResult) -> None:
@@ -43,7 +45,7 @@ def publish(result: RunResult) -> None:
             f"## {text.heading(results)}",
             link,
             text.totals(scores.facts.log),
-            *map(tables.escaped, wording.verdict(results)),
+            *map(tables.escaped, verdict(results)),
             plot,
             *map(tables.as_markdown, tables.tables(results)),
             tables.escaped(tables.legend(results)),
@@ -60,21 +62,31 @@ def publish(result: RunResult) -> None:
         )
 
 
+def announce_report(run: str) -> None:
+    """Put the report's address at the top of the run's log, which its page opens with."""
+    if _has_reports():
+        ui = get_current_settings().ui_url or ""
+        logging.getLogger("wikirecs.run").info(
+            "The report will be at %s", urljoin(ui, PREFIX + run)
+        )
+
+
 def _report_link(result: RunResult) -> str:
-    """A link if the server has this lake's reports, and else the file's path."""
-    if not result.report:
-        return ""
-    address, api = f"{PREFIX}{result.record.id}", get_current_settings().api
+    if result.report and _has_reports():
+        # With no host, it also works through a forwarded port.
+        return f"**[Open the report]({PREFIX}{result.record.id})**"
+    return f"The report is at {tables.escaped(str(result.report))}" if result.report else ""
+
+
+def _has_reports() -> bool:
+    """Whether the server is one of ours, which serves reports."""
+    api = get_current_settings().api
     with suppress(httpx.HTTPError):
         if api.url and api.auth_string:
             name, _, password = api.auth_string.get_secret_value().partition(":")
-            reply = httpx.head(
-                urljoin(api.url, address), auth=(name, password), trust_env=False, timeout=30
-            )
-            if RUN_HEADER in reply.headers:
-                # With no host, it also works through a forwarded port.
-                return f"**[Open the report]({address})**"
-    return f"The report is at {tables.escaped(str(result.report))}"
+            reply = httpx.head(urljoin(api.url, PREFIX), auth=(name, password), trust_env=False)
+            return OWN_HEADER in reply.headers
+    return False
 
 
 def _night(result: RunResult, scores: Scores) -> Iterator[str]:

@@ -3,9 +3,8 @@
 A form is one object, since Prefect fills an emptied parameter with the deployment's own value.
 """
 
-import json
-from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,21 +12,16 @@ from pipeline_config.experiment import Experiment
 from pipeline_config.loading import (
     NO_SOURCE,
     Values,
+    as_toml,
     comma_list,
     flattened,
     merged,
     names_source,
     read_assignments,
+    write_assignments,
 )
 from wikirecs.splits.settings import SplitSettings
 
-Changes = Annotated[
-    list[str],
-    Field(
-        title="Other settings",
-        description="Each like clean.min_visits = 3. The pipeline's description lists them all.",
-    ),
-]
 _PROTOCOLS = [*get_args(SplitSettings.model_fields["protocol"].annotation)]
 
 
@@ -44,15 +38,18 @@ class Form(BaseModel):
     # The settings that have no effect on this kind of run.
     unused: ClassVar[tuple[str, ...]] = ()
 
-    edits: list[str] = _field(
-        "Edits", 0, "Files or folders. With no wiki either, the source that is served.", []
-    )
+    # Text, and not lists: the UI can't submit a list that has an emptied item.
+    edits: str = _field("Edits", 0, "A file or a folder on each line. Empty for the served source.")
     wiki: str = _field("Wiki", 1, "A wiki to crawl, such as en.wikipedia.org.")
     contact: str = _field("Contact", 2, "Your email address, which a wiki asks for.")
-    models: list[str] = _field("Models", 3, "Such as bm25, als. Empty means the usual ones.", [])
+    names: str = _field("Models", 3, "Such as bm25, als. Empty means the usual ones.")
     protocol: str = _field("Protocol", 4, "How targets are held out.", "time", enum=_PROTOCOLS)
     k: str = _field("K", 5, "The length of each list, or cut-offs such as 5, 10, 20.", "20")
-    changes: Changes = Field([], json_schema_extra={"position": 7})
+    changes: str = _field(
+        "Other settings",
+        7,
+        "One on each line, like clean.min_visits = 3. The pipeline's description lists them all.",
+    )
 
     @classmethod
     def of(cls, settings: Experiment) -> Self:
@@ -60,24 +57,29 @@ class Form(BaseModel):
         rest = settings.changes()
         fields = {name: _take(rest, path) for name, path in _PATHS.items()}
         fields["k"] = fields["k"] and ", ".join(map(str, settings.score.cutoffs))
+        fields["edits"] = "\n".join(fields["edits"] or ())
+        fields["names"] = ", ".join(fields["names"] or ())
         fields["on"] = _take(rest, "test") and "on" in cls.model_fields and "test"
         for path in ("nightly.cron", "nightly.timezone", *cls.unused):
             _take(rest, path)
-        return cls(changes=[*_assignments(rest)], **{n: v for n, v in fields.items() if v})
+        return cls(
+            changes="\n".join(write_assignments(rest)), **{n: v for n, v in fields.items() if v}
+        )
 
     def values(self) -> Values:
         """The nested settings that were given."""
         given = self.model_dump(exclude_unset=True)
-        given["edits"], given["models"] = lines(self.edits), comma_list(",".join(self.models))
+        given["edits"] = lines([self.edits])
+        given["names"] = comma_list(self.names.replace("\n", ","))
         k = comma_list(given.pop("k", "").strip("[]"))
         typed = [f"score.k=[{','.join(k)}]" if k[1:] else f"score.k={k[0]}"] if k else []
         typed += [
-            f"{path}={_toml(value)}"
+            f"{path}={as_toml(value)}"
             for name, path in _PATHS.items()
             if (value := given.pop(name, None))
         ]
-        typed += [f"test={_toml(given.pop('on') == 'test')}"] if "on" in given else []
-        changes = lines(given.pop("changes", ()))
+        typed += [f"test={as_toml(given.pop('on') == 'test')}"] if "on" in given else []
+        changes = lines([given.pop("changes", "")])
         return merged(given, read_assignments([*typed, *changes]))
 
     def layers(self, served: "Form", scheduled: bool) -> list[Values]:
@@ -114,7 +116,7 @@ _PATHS = {
     "edits": "source.edits",
     "wiki": "crawl.wiki",
     "contact": "crawl.contact",
-    "models": "models",
+    "names": "models",
     "protocol": "split.protocol",
     "k": "score.k",
 }
@@ -128,20 +130,3 @@ def lines(items: Iterable[str]) -> list[str]:
 def _take(values: Values, path: str) -> Any:
     table, _, name = path.rpartition(".")
     return (values.get(table, {}) if table else values).pop(name, None)
-
-
-def _assignments(values: Values, prefix: str = "") -> Iterator[str]:
-    for name, value in values.items():
-        if isinstance(value, dict) and all(key.isidentifier() for key in value):
-            yield from _assignments(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name} = {_toml(value)}"
-
-
-def _toml(value: Any) -> str:
-    """A value in TOML, on one line."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False)

@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import re
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -14,13 +15,10 @@ from uuid import UUID
 
 from prefect import Flow, State, Task, get_client, get_run_logger
 from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.filters import FlowFilter, FlowRunFilter, TaskRunFilter
-from prefect.exceptions import TerminationSignal
 from prefect.futures import PrefectFuture
 from prefect.logging import get_logger
 from prefect.runtime import deployment, flow_run
-from prefect.states import Cancelled, Completed, Crashed, Failed
-from prefect.task_runners import ThreadPoolTaskRunner
+from prefect.states import Cancelled, Completed, Failed
 
 from data_lake.errors import LakeError
 from data_lake.lake import Lake
@@ -37,8 +35,8 @@ _RETRY_SECONDS = 10
 _PASSING_ERRORS = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EAGAIN, errno.ENOMEM)
 
 _EXPECTED = (RunFailed, InputError, LakeError)
-# A flow run's tag with its id in the lake starts with this.
-RUN_TAG = "run "
+# A flow run is tagged with its id in the lake.
+RUN_TAG = re.compile(r"\d{8}-\d{6}-\w{4}")
 
 log = logging.getLogger("wikirecs.run")
 
@@ -68,9 +66,7 @@ def as_prefect_flow(fn: Callable[P, RunResult], name: str) -> Flow[P, RunResult]
             get_run_logger().error("%s", failure)
             return Failed(message=str(failure), data=failure)
 
-    # Each task already uses every core, and two large ones would not fit in memory.
-    runner: Any = ThreadPoolTaskRunner(max_workers=1)
-    return Flow(body, name, task_runner=runner, persist_result=False)
+    return Flow(body, name, persist_result=False)
 
 
 def execute_with_prefect(plan: Plan, graph: Graph) -> RunResult:
@@ -86,33 +82,15 @@ def execute_with_prefect(plan: Plan, graph: Graph) -> RunResult:
 
         def tagged(run: Run) -> None:
             with get_client(sync_client=True) as client:
-                tags = [t for t in flow_run.get_tags() if not t.startswith(RUN_TAG)]
-                client.update_flow_run(UUID(identity), tags=[*tags, RUN_TAG + run.record.id])
+                tags = [t for t in flow_run.get_tags() if not RUN_TAG.fullmatch(t)]
+                client.update_flow_run(UUID(identity), tags=[*tags, run.record.id])
+            if plan.last_stage == "report" and plan.command != "tune":
+                artifacts.announce_report(run.record.id)
             graph(run)
 
-        try:
-            result = execute(plan, tagged, engine)
-        except (KeyboardInterrupt, TerminationSignal):
-            close_tasks(identity)
-            raise
+        result = execute(plan, tagged, engine)
     artifacts.publish(result)
     return result
-
-
-def close_tasks(flow_run_id: str | None = None) -> None:
-    """End the unfinished tasks of a flow run that was stopped, or of all that have ended."""
-    ended = {"state": {"type": {"any_": ["CRASHED", "CANCELLED", "FAILED"]}}}
-    with get_client(sync_client=True) as client:
-        for task in client.read_task_runs(
-            flow_filter=FlowFilter.model_validate({"name": {"like_": "wikirecs-"}}),
-            flow_run_filter=FlowRunFilter.model_validate(
-                {"id": {"any_": [flow_run_id]}} if flow_run_id else ended
-            ),
-            task_run_filter=TaskRunFilter.model_validate(
-                {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
-            ),
-        ):
-            client.set_task_run_state(task.id, Crashed(message="Its run was stopped."), force=True)
 
 
 def _wait_for_turn(lake: Lake, plan: Plan, stack: ExitStack) -> None:
@@ -168,10 +146,13 @@ class _PrefectEngine:
         parameters = dict(vars(call))
         if task.distributed and self.cluster:
             return self.cluster.submit(wrapped, parameters)
-        return wrapped.submit(**parameters)
+        # On this thread, so that Ctrl-C reaches it. Each task already uses every core.
+        state = wrapped(**parameters, return_state=True)
+        state.result()
+        return state
 
     def result(self, pending: Any) -> Any:
-        return pending.result() if isinstance(pending, PrefectFuture) else pending
+        return pending.result() if isinstance(pending, PrefectFuture | State) else pending
 
 
 def _may_pass(_task: Any, _run: Any, state: State[Any]) -> bool:

@@ -17,12 +17,13 @@ from data_lake.errors import LakeError
 from data_lake.lake import Lake
 
 PREFIX = "/reports/"
-# In a report's reply. It tells this server from one that answers every address with its UI.
-RUN_HEADER = "x-wikirecs-run"
+# It tells this server from one that answers every address with its UI.
+OWN_HEADER = "x-wikirecs-reports"
 _HEADERS = {
     # A report then has an origin of its own, and can't reach the login that the UI stores.
     "content-security-policy": "sandbox allow-scripts allow-popups allow-popups-to-escape-sandbox "
     "allow-modals",
+    OWN_HEADER: "1",
     "cache-control": "no-store",
 }
 
@@ -74,6 +75,6 @@ def _report(path: Path, run: str) -> Response:
             records = [runs.find(lake, run)] if re.fullmatch(r"[\w-]+", run) else []
         for record in records:
             for output in filter(None, map(lake.get, record.outputs("report"))):
-                headers = _HEADERS | {RUN_HEADER: record.id}
-                return FileResponse(output.path / "report.html", headers=headers)
-    return PlainTextResponse("There is no such report. An old night's may have been removed.", 404)
+                return FileResponse(output.path / "report.html", headers=_HEADERS)
+    message = "There is no such report. Its run may still be working, or it has been removed."
+    return PlainTextResponse(message, 404, _HEADERS)

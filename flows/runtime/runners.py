@@ -4,17 +4,17 @@ import asyncio
 import logging
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 from prefect import get_client
 from prefect.client.schemas.actions import DeploymentScheduleCreate
-from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.filters import FlowFilter, FlowRunFilter, TaskRunFilter
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectNotFound, TerminationSignal
 from prefect.runner import Runner
 from prefect.states import Crashed
 
 from data_lake.lake import Lake
-from flows.runtime.prefect_engine import close_tasks
 
 
 def keep_schedule(nightly: RunnerDeployment) -> bool:
@@ -29,7 +29,7 @@ def keep_schedule(nightly: RunnerDeployment) -> bool:
             return False
         missed = FlowRunFilter.model_validate({
             "deployment_id": {"any_": [old.id]},
-            "state": {"type": {"any_": ["SCHEDULED"]}},
+            **_states("SCHEDULED"),
             "expected_start_time": {"before_": datetime.now(UTC)},
         })  # fmt: skip
         for run in client.read_flow_runs(flow_run_filter=missed):
@@ -46,14 +46,23 @@ def keep_schedule(nightly: RunnerDeployment) -> bool:
 
 
 def close_dead_runs(lake: Lake) -> None:
-    """A run whose runner was killed with it would otherwise show as running for good."""
+    """A run that was killed, and its tasks, would otherwise show as running for good."""
     with get_client(sync_client=True) as client:
         for run in lake.abandoned_locks("flow."):
             with suppress(ObjectNotFound):
                 client.set_flow_run_state(
                     run, Crashed(message="Its process was killed."), force=True
                 )
-    close_tasks()
+        for task in client.read_task_runs(
+            flow_filter=FlowFilter.model_validate({"name": {"like_": "wikirecs-"}}),
+            flow_run_filter=FlowRunFilter.model_validate(_states("CRASHED", "CANCELLED", "FAILED")),
+            task_run_filter=TaskRunFilter.model_validate(_states("PENDING", "RUNNING")),
+        ):
+            client.set_task_run_state(task.id, Crashed(message="Its run has ended."), force=True)
+
+
+def _states(*types: str) -> dict[str, Any]:
+    return {"state": {"type": {"any_": types}}}
 
 
 def run_deployments(nightly: RunnerDeployment, others: list[RunnerDeployment]) -> None:

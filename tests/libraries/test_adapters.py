@@ -53,6 +53,12 @@ def test_an_object_is_copied_and_scores_as_it_does_in_rectools():
     assert scores == pytest.approx(np.sort(native["score"]), abs=1e-4)
 
 
+def test_the_seed_reaches_a_model_s_own_random_state():
+    runs = [wikirecs.evaluate(walks(), ["rectools:RandomModel"], seeds=2) for _ in range(2)]
+    first, second = (run.results.score("RandomModel", "all", "recall") for run in runs)
+    assert first == second and first["spread"] > 0
+
+
 def test_lenskit_scorers_get_each_querys_own_history():
     models = [
         ItemKNNScorer(feedback="implicit"),

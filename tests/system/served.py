@@ -79,8 +79,8 @@ class Served:
 
     def record(self, run):
         """The lake's record of a flow run, by the tag on its page."""
-        (tag,) = (t for t in self.client.read_flow_run(run.id).tags if t.startswith("run "))
-        return runs.find(Lake.open(self.lake), tag.removeprefix("run "))
+        (tag,) = {*self.client.read_flow_run(run.id).tags} - {"auto-scheduled"}
+        return runs.find(Lake.open(self.lake), tag)
 
     def artifacts(self, run):
         return {a.key: a.data for a in self.client.read_artifacts() if a.flow_run_id == run.id}

@@ -32,6 +32,7 @@ def test_forms_run_what_they_show_and_stages_take_the_ui_s_names(tmp_path):
                 page.locator("textarea").get_by_text(shown, exact=True).fill(typed)
             with page.expect_response("**/create_flow_run") as reply:
                 page.get_by_role("button", name="Submit").click()
+            assert reply.value.ok, reply.value.text()
             run = finished(client, client.read_flow_run(reply.value.json()["id"]))
         assert served.record(run).settings == {
             "source": {"edits": [str(tmp_path / "log.csv")]},
@@ -57,12 +58,8 @@ def test_an_edited_schedule_runs_the_served_settings_and_survives_a_restart(tmp_
         served.run("run", "--edits", "log.csv", "--models", "popularity")
         with served.page() as page:
             page.get_by_role("link", name="nightly", exact=True).click()
-            page.wait_for_timeout(2000)
-            page.screenshot(path="/tmp/s4.png")
             page.get_by_role("button", name="Open menu").last.click()
             page.get_by_role("menuitem", name="Edit").click()
-            page.wait_for_timeout(2000)
-            page.screenshot(path="/tmp/s5.png")
             page.get_by_role("dialog").get_by_role("textbox").first.fill("* * * * *")
             with page.expect_response("**/schedules/*"):
                 page.get_by_role("button", name="Save").click()
@@ -81,7 +78,6 @@ def test_an_edited_schedule_runs_the_served_settings_and_survives_a_restart(tmp_
         )
         shown = served.artifacts(night)
         assert "Scores on test" in shown["scores"]
-        print(shown["night"][:1500])
         assert all(text in shown["night"] for text in ("Test period", "| Change |", "![The trend]"))
         login = served.login
     with serving(tmp_path, *OPTIONS) as served:

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import signal
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -43,17 +44,13 @@ def test_an_untouched_form_runs_and_shows_its_results(served):
         page.get_by_text("Custom run").click()
         page.get_by_text("How targets are held out.").wait_for()
         assert page.get_by_role("button", name="Submit").bounding_box()["y"] < 2_200
-        page.screenshot(path="/tmp/s1.png", full_page=True)
         with page.expect_response("**/create_flow_run"):
             page.get_by_role("button", name="Submit").click()
         run = finished(served.client, eventually(served.client.read_flow_runs)[0])
         assert run.state_name == "Completed"
         page.goto(f"{served.url}/runs/flow-run/{run.id}")
-        page.wait_for_timeout(3000)
-        page.screenshot(path="/tmp/s2.png")
+        page.get_by_role("link", name=f"{served.url}/reports/{served.record(run).id}").wait_for()
         page.get_by_role("tab", name="Artifacts").click()
-        page.wait_for_timeout(1000)
-        page.screenshot(path="/tmp/s3.png", full_page=True)
         page.get_by_text("cleaning-funnel", exact=True).first.wait_for()
         page.get_by_text("scores", exact=True).first.click()
         assert page.get_by_role("img", name="The main plot").evaluate(
@@ -113,12 +110,14 @@ def test_reports_are_served_behind_the_login_and_nothing_else_is(served):
 
 
 def test_an_expected_failure_is_one_error_with_no_traceback(served):
-    for form, message in {"models": "bm52", "edits": "absent.csv"}.items():
-        run = finished(served.client, served.start("pipeline", settings={form: [message]}))
+    for form, message in {"names": "bm52", "edits": "absent.csv"}.items():
+        run = finished(served.client, served.start("pipeline", settings={form: message}))
         assert (run.state_name, message in run.state.message) == ("Failed", True)
-        eventually(lambda run=run: any("exited" in line for _, line in served.logs(run)), 30)
+        eventually(
+            lambda run=run: any(run.state.message in line for _, line in served.logs(run)), 30
+        )
+        time.sleep(3)  # Logs are sent in batches.
         lines = served.logs(run)
-        print(lines)
         assert (logging.ERROR, run.state.message) in lines
         assert not re.search("Traceback|unexpected", str(lines))
 

@@ -31,7 +31,7 @@ class VersionsFile(NamedTuple):
 
 
 def read_page_files(
-    paths: Sequence[Path], settings: CatalogueSettings, scratch: Path
+    paths: Sequence[Path], settings: CatalogueSettings, scratch: Path, ignored: Sequence[str] = ()
 ) -> list[VersionsFile]:
     """Write each XML export or table of items as a file of versions in `scratch`.
 
@@ -42,7 +42,7 @@ def read_page_files(
     for path, file in zip(paths, files, strict=True):
         with compression.wrap_read_errors(path):
             if is_workbook(path) or not xml_export.recognises(compression.head(path)):
-                _read_items(path, file, settings)
+                _read_items(path, file, settings, ignored)
                 continue
             newest = _read_export(path, file)
         if not VersionsSummary.of(file).has_history:
@@ -84,10 +84,10 @@ def _read_export(path: Path, to: Path) -> int:
     return int(newest)
 
 
-def _read_items(path: Path, to: Path, settings: CatalogueSettings) -> None:
+def _read_items(path: Path, to: Path, settings: CatalogueSettings, ignored: Sequence[str]) -> None:
     try:
         with items.open_items(path, settings, to.parent) as table:
-            items.write_items(table, to, settings)
+            items.write_items(table, to, settings, ignored)
     except InputError as error:
         # The readers name the log's settings, which this table has too.
         raise InputError(re.sub(r"\bsource\.(?=[a-z])", "catalogue.", str(error))) from error

@@ -61,7 +61,9 @@ def clean(
     with TemporaryDirectory(dir=folder) as scratch:
         filtered = FilteredLog(log, settings, Path(scratch))
         if not (edits := filtered.counts.total()):
-            raise InputError("The log has no edits. Check the source, its dates and any filter.")
+            raise InputError(
+                "The log has no edits. Check the source, its dates and any source.filter."
+            )
         editors, pages = filtered.editors.order(), filtered.pages.order()
         editor_ranks = _inverse_index(editors, filtered.editors.size)
         is_top = _top_pages(filtered, pages, settings.drop_top_pages)

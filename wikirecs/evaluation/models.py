@@ -4,6 +4,7 @@ A **contender** is one scored list. `bm25` and `bm25_filtered` are two contender
 and `interleaved` is a contender made from two others.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -144,6 +145,8 @@ class ModelSet:
                 f"There is no model {source!r}. {suggest(source, known)} "
                 "Name one of your own as path/to/file.py:ClassName."
             )
+        if re.search(r"#\d+$", label):
+            raise InputError(f"The name {label!r} is kept for a model's seeds. Choose another.")
         while label in self.models and self.models[label].source != source:
             label = f"{Path(source).name.partition('.')[0]}.{label}"  # Two files, one class name.
         self.models[label] = Model(label, source, settings)

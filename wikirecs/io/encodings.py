@@ -13,6 +13,7 @@ from wikirecs.io.compression import MAX_LINE
 
 log = logging.getLogger("wikirecs.import")
 
+_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # What Windows and Excel most often save. Other 8-bit code pages would win by chance.
 _LIKELY = ("utf-16", "cp1252", "cp932", "cp949", "gb18030")
 
@@ -21,8 +22,9 @@ _LIKELY = ("utf-16", "cp1252", "cp932", "cp949", "gb18030")
 def as_utf8(path: Path, encoding: str, scratch: Path | None) -> Iterator[Path]:
     """Yield the file, or a copy in UTF-8. An empty `encoding` is detected."""
     sample = b"" if encoding else _sample(path)
-    # Text in any other encoding is as good as never valid UTF-8, so that needs no guess.
-    if sample != sample.decode(errors="ignore").encode():
+    # Lines in another encoding are seldom valid UTF-8. If most are, the reader names the others.
+    valid = [line == line.decode(errors="ignore").encode() for line in sample.splitlines()]
+    if sample.startswith(_UTF16) or 2 * sum(valid) < len(valid):
         import chardet
 
         encoding = (
@@ -52,7 +54,7 @@ def _sample(path: Path) -> bytes:
     with path.open("rb") as file:
         while block := file.read(1 << 18) + file.readline(MAX_LINE):
             if not block.isascii():
-                if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                if block.startswith(_UTF16):
                     return block[:4096]
                 return b"".join(line for line in block.splitlines(True) if not line.isascii())
     return b""

@@ -104,16 +104,14 @@ def open_table(
     form = form or TableSettings()
     separator, quote = form.separator, form.quote
     with ExitStack() as stack:
-        if workbooks.is_workbook(path):
-            file, separator, quote = (
-                stack.enter_context(workbooks.as_csv(path, form.sheet, scratch)),
-                ",",
-                '"',
-            )
-        else:
+        file = path
+        if not workbooks.is_workbook(file):
             file = stack.enter_context(compression.unpacked(path, scratch))
-            if not compression.head(file).startswith((b"PAR1", b"ARROW1")):
-                file = stack.enter_context(as_utf8(file, form.encoding, scratch))
+        if workbooks.is_workbook(file):
+            file = stack.enter_context(workbooks.as_csv(file, form.sheet, scratch))
+            separator, quote = ",", '"'
+        elif not compression.head(file).startswith((b"PAR1", b"ARROW1")):
+            file = stack.enter_context(as_utf8(file, form.encoding, scratch))
         head = compression.head(file)
         if head.startswith(b"PAR1"):
             opened = _parquet(file)

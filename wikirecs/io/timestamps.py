@@ -25,7 +25,7 @@ _MICROSECONDS = {"seconds": SECOND, "milliseconds": 1000, "microseconds": 1, "sp
 # A spreadsheet's numbers for 1970, and for the years from 1990 to 2050.
 _SPREADSHEET_1970, _SPREADSHEET_DAYS = 25_569, (32_874, 54_789)
 # MediaWiki's 20240131093000, or its date alone.
-_PACKED = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
+_PACKED = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?(\.0+)?$"
 _DAY_AND_MONTH = r"^(?P<first>\d\d?)/(?P<second>\d\d?)/"
 
 # Text is normalised to a few forms, which these formats then cover.
@@ -115,6 +115,7 @@ class Times:
     def _parse_numbers(self, column: pa.Array) -> pa.Array:
         if self.unit == "packed" or (not self.unit and values.everywhere(column, _PACKED)):
             self.unit = "packed"
+            column = pc.replace_substring_regex(column, r"\.0+$", "")
             padded = pc.replace_substring_regex(column, r"^\d{8}$", r"\0000000")
             iso = pc.replace_substring_regex(
                 padded, r"^(\d{4})(..)(..)(..)(..)(..)$", r"\1-\2-\3 \4:\5:\6"
@@ -210,6 +211,8 @@ def _unit_of(numbers: pa.Array) -> str:
             "may count seconds or a spreadsheet's days. "
             "Set source.dates to seconds or spreadsheet.",
         )
+    if 1.9e13 <= low <= high < 2.1e13:  # As milliseconds, they are in the 27th century.
+        refuse(pc.is_valid(numbers), "is like a rounded 20240131093000. Save it with every digit.")
     first = abs(numbers.drop_null()[0].as_py())
     return next((unit for unit, limit in _LIMITS.items() if first < limit), "nanoseconds")
 

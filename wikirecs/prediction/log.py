@@ -23,6 +23,7 @@ from wikirecs.prediction.everyone import unlisted_pages, with_everyone
 from wikirecs.prediction.related import Related
 from wikirecs.runtime.clock import SECOND, to_iso, to_minute
 from wikirecs.runtime.ragged import Array, Ragged
+from wikirecs.scoring.terms import in_terms
 from wikirecs.splits.snapshot import Snapshot
 
 _FACTS = "log.json"
@@ -56,7 +57,8 @@ class LogFacts(SourceSummary):
     def description(self) -> str:
         """What models are fitted on, in words."""
         until = f" up to {to_minute(self.end - 1)} UTC" * self.has_times
-        return f"fitted on {self.fitted:,}{' simulated' * self.simulated} visits{until}"
+        visits = "simulated " * self.simulated + in_terms("visits", self.wiki)
+        return f"fitted on {self.fitted:,} {visits}{until}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The charts of ranking results. Call them inside `drawing.styled()`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from wikirecs.runtime.clock import to_iso
 from wikirecs.scoring import wording
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.results import Results, Row, select
+from wikirecs.scoring.terms import in_terms
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +39,7 @@ def main_plot(results: Results) -> "Axes | None":
     return trade_off(results) or next(recall_curves(results), None)
 
 
-def trade_off(results: Results) -> "Axes | None":
+def trade_off(results: Results, width: float = 8.6) -> "Axes | None":
     """Plot discovery recall against resurfacing recall. None if either has no queries."""
     rows = {
         model: (x, y)
@@ -49,7 +51,7 @@ def trade_off(results: Results) -> "Axes | None":
         return None
     at = f"recall@{results.scores[0]['k']}"
     axes, colour = (
-        panel("", f"Resurfacing {at}", f"Discovery {at}", (8.6, 4.3)),
+        panel("", f"Resurfacing {at}", f"Discovery {at}", (width, 4.3)),
         colours(results.models),
     )
     points = {model: (x["value"], y["value"]) for model, (x, y) in rows.items()}
@@ -71,19 +73,40 @@ def trade_off(results: Results) -> "Axes | None":
 
 
 def _name_points(axes: "Axes", points: Mapping[str, Point], colour: Mapping[str, str]) -> None:
-    """Each name goes above its point, and higher still while that would cover another."""
-    low, high = axes.get_ylim()
-    line, taken = (high - low) * 0.05, [(x - 0.01, x + 0.01, y) for x, y in points.values()]
-    for model, (x, y) in sorted(points.items(), key=lambda item: item[1][1]):
-        width = 0.0102 * len(model)
-        left, height = x + 0.014 if x + width < 0.98 else x - 0.014 - width, y + 0.5 * line
-        while any(
-            a < left + width and left < b and abs(c - height) < line * 0.9 for a, b, c in taken
-        ):
-            height += line / 4
-        taken.append((left, left + width, height))
-        anchor, side = (left, "left") if left > x else (left + width, "right")
-        axes.text(anchor, height, model, color=colour[model], va="center", ha=side, weight="bold")
+    """Put each name in the nearest free place, with a line to its own point."""
+    from matplotlib.transforms import Affine2D
+
+    width, height = np.array(axes.bbox.size) * 72 / axes.figure.dpi
+    to_points = axes.transLimits + Affine2D().scale(width, height)
+    spots = {model: to_points.transform(point) for model, point in points.items()}
+    # Left, bottom, right and top, in typographic points.
+    taken = [(x - 4, y - 4, x + 4, y + 4) for x, y in spots.values()]
+    places = sorted(
+        product((7, -7, 22, -22), range(-60, 150, 6)), key=lambda p: np.hypot(p[0], p[1] - 7)
+    )
+    for model, (x, y) in sorted(spots.items(), key=lambda item: -item[1][1]):
+        length = 6.2 * len(model)
+        boxes = {
+            (dx, dy): (left, y + dy - 5.5, left + length, y + dy + 5.5)
+            for dx, dy in places
+            for left in [x + dx - length * (dx < 0)]
+        }
+        free = (
+            place
+            for place, (a, b, c, d) in boxes.items()
+            if a >= 0 and c <= width and b >= 0 and d <= height + 12
+            if not any(a < r and left < c and b < t and low < d for left, low, r, t in taken)
+        )
+        dx, dy = next(free, places[0])
+        taken.append(boxes[dx, dy])
+        ends = to_points.inverted().transform([(x, y), (x + dx, y + dy)])
+        axes.plot(
+            *ends.T, color=colour[model], linewidth=0.7, clip_on=False, scalex=False, scaley=False
+        )
+        side = "left" if dx > 0 else "right"
+        axes.text(
+            ends[1, 0], ends[1, 1], model, color=colour[model], va="center", ha=side, weight="bold"
+        )
 
 
 def recall_curves(results: Results) -> Iterator["Axes"]:
@@ -102,7 +125,7 @@ def recall_curves(results: Results) -> Iterator["Axes"]:
         yield axes
 
 
-def distributions(visits: Visits) -> Iterator["Axes"]:
+def distributions(visits: Visits, wiki: bool) -> Iterator["Axes"]:
     """Plot visits per editor and editors per page, on logarithmic axes.
 
     They are drawn as powers of ten, since matplotlib's own log ticks are slow.
@@ -115,7 +138,8 @@ def distributions(visits: Visits) -> Iterator["Axes"]:
         frequency = np.bincount(values)[1:]
         sizes = np.flatnonzero(frequency)
         at_least = np.cumsum(frequency[::-1])[::-1][sizes]
-        axes = panel(title, title.split()[0], y)
+        words = in_terms(title, wiki)
+        axes = panel(words, words.split()[0], in_terms(y, wiki))
         axes.step(np.log10(sizes + 1), np.log10(at_least), ".-", color="#0072b2", markersize=2)
         for axis, top in ((axes.xaxis, sizes[-1] + 1), (axes.yaxis, at_least[0])):
             powers = range(int(np.log10(top)) + 1)

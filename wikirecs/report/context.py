@@ -1,11 +1,31 @@
 """The report's inputs, other than the results."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.metadata import PackageNotFoundError, version
+from platform import python_version
 from typing import Any
+from urllib.parse import urlsplit
 
 from wikirecs.data.summary import LogSummary
 from wikirecs.scoring.results import Row
 from wikirecs.scoring.settings import ScoreSettings
+from wikirecs.scoring.wording import count
+
+_LIBRARIES = (
+    "wikirecs", "numpy", "scipy", "pandas", "pyarrow", "numba", "implicit", "lightgbm", "rectools",
+    "lenskit", "torch",
+)  # fmt: skip
+
+
+def library_versions() -> dict[str, str]:
+    """The versions of Python, of WikiRecs, and of the installed libraries that affect scores."""
+    versions = {"python": python_version()}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
 
 
 @dataclass(frozen=True)
@@ -18,6 +38,16 @@ class ReportContext:
     log: LogSummary
     # Where titles link to, with `$1` for the title; or empty.
     article_url: str
+    # What each contender is, and all the settings, with the defaults.
+    models: dict[str, str]
+    all_settings: dict[str, Any]
+    versions: dict[str, str] = field(default_factory=library_versions)
+    # The commit of WikiRecs that scored, if it ran from a checkout.
+    commit: str = ""
+    # The name and the checksum of each input file.
+    inputs: list[tuple[str, str]] = field(default_factory=list)
+    # Command lines, by what they do.
+    commands: dict[str, str] = field(default_factory=dict)
     # Versions in the lake, if there is one.
     snapshots: list[str] = field(default_factory=list)
     scores_version: str = ""
@@ -32,3 +62,14 @@ class ReportContext:
     alarm: str = ""
     # How many model versions have been scored on this test period. None without a lake.
     looks_at_test: int | None = None
+
+    @property
+    def name(self) -> str:
+        """What the data set is called: its wiki, or its first file."""
+        # Each origin is a name or a hash.
+        names = [name for name in self.log.origins if not re.fullmatch("[0-9a-f]{16,}", name)]
+        if wiki := next((urlsplit(name).netloc for name in names if "://" in name), ""):
+            return wiki
+        if not names:
+            return "A simulated wiki" if self.log.simulated else "A table in memory"
+        return names[0] + f" and {count(len(names) - 1, 'more file')}" * (len(names) > 1)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 INK, FAINT, GRID = "#1f2933", "#66727f", "#e6e9ed"
 _PALETTE = (
     "#8d99a6", "#0072b2", "#56b4e9", "#e69f00", "#d55e00", "#74b816", "#00866b", "#9a6b3f",
-    "#7c3aed", "#d6409f", "#1f2933", "#b8a400",
+    "#8b5cf6", "#d6409f", "#0f9bab", "#b8a400",
 )  # fmt: skip
 
 
@@ -57,8 +57,12 @@ def svg(axes: "Axes") -> str:
     """Render a chart as an inline SVG element."""
     buffer = io.StringIO()
     blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-    axes.figure.savefig(buffer, format="svg", metadata=blank)  # type: ignore[union-attr]
-    return buffer.getvalue()[buffer.getvalue().index("<svg") :]
+    axes.figure.savefig(buffer, format="svg", metadata=blank, transparent=True)  # type: ignore[union-attr]
+    text = buffer.getvalue()[buffer.getvalue().index("<svg") :]
+    # The style sheet sets these for the reader's colour scheme.
+    for colour, name in {INK: "ink", FAINT: "faint", GRID: "line"}.items():
+        text = text.replace(f": {colour}", f": var(--{name})")
+    return text
 
 
 def png(axes: "Axes") -> bytes:

@@ -15,6 +15,7 @@ from wikirecs.recommenders.filling import join
 from wikirecs.runtime.clock import to_minute
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.scoring.outcomes import Fold
+from wikirecs.scoring.results import Results, select
 
 EDITORS = 150
 # A trust buster is in this top of a list, unrelated to the history by editors, title or content.
@@ -34,11 +35,16 @@ class Inspection:
     busters: list[dict[str, Any]]
 
 
-def inspect(fold: Fold, article_url: str, edited: str = "edited") -> Inspection:
+def inspect(fold: Fold, results: Results, article_url: str, positive: float | None) -> Inspection:
     """Sample a fold's queries, and mark each listed page as seen, unrelated or neither."""
     split, rows = fold.split, _sample(fold)
     batch, catalogue = split.batch(rows, 0), split.snapshot.visits.catalogue
-    lists = {name: pages.take(rows).head(SHOWN) for name, pages in fold.lists.items()}
+    ndcg = {
+        row["model"]: row["value"] for row in select(results.scores, subset="all", metric="ndcg")
+    }
+    whole = {name: fold.lists[name].take(rows) for name in sorted(ndcg, key=lambda m: -ndcg[m])}
+    lists = {name: pages.head(SHOWN) for name, pages in whole.items()}
+    rules, edited = split.snapshot.rules, "edited" if results.wiki else "visited"
     histories, targets = batch.seen.pages, split.targets.take(rows)
     tops = reduce(join, (pages.head(TOP) for pages in lists.values()), histories.head(0))
     tops = tops.keep(~tops.repeats() & ~histories.holds(tops))
@@ -59,20 +65,33 @@ def inspect(fold: Fold, article_url: str, edited: str = "edited") -> Inspection:
         history, own = histories[row], [pages[row] for pages in lists.values()]
         unrelated = set(apart[row].tolist()) - reasons[row].keys()
         seen = set(history.tolist())
-        listed = set(np.concatenate([history[:0], *own]).tolist())
-        own_targets = np.array(sorted(targets[row].tolist(), key=lambda page: page not in listed))
+        ranks = [_ranks(pages[row], targets[row]) for pages in whole.values()]
+        best = np.min([np.full(len(targets[row]), np.inf), *ranks], axis=0)
+        order = np.argsort(best, kind="stable")[: 5 * SHOWN]
+        own_targets = targets[row][order]
+        # A resurfacing target is shown however long ago it was visited.
+        places = np.flatnonzero((np.arange(len(history)) < SHOWN) | np.isin(history, own_targets))
         explained = indexed(np.array([*reasons[row]]))
         cases.append({
             "editor": name,
-            "moment": to_minute(batch.moments[row]) * split.snapshot.rules.has_times,
+            "moment": to_minute(batch.moments[row]) * (rules.ordered and rules.has_times),
             "visits": int(batch.history.lengths[row]),
-            "history": indexed(history[:SHOWN]),
-            "targets": indexed(own_targets[: 5 * SHOWN]),
-            "resurfacing": not seen.isdisjoint(own_targets.tolist()),
+            "pages": len(history),
+            "history": indexed(history[places]),
+            "places": (places + 1).tolist(),
+            "targets": indexed(own_targets),
+            "allTargets": len(targets[row]),
+            "ratings": _ratings(fold, split.targets.offsets[rows[row]] + order),
+            "resurfacing": not seen.isdisjoint(targets[row].tolist()),
+            "discovery": not seen.issuperset(targets[row].tolist()),
+            "ranks": [int(r.min()) if np.isfinite(r).any() else 0 for r in ranks],
+            "lengths": [int(pages.lengths[row]) for pages in whole.values()],
             "lists": [indexed(pages) for pages in own],
             "reasons": dict(zip(explained, reasons[row].values(), strict=True)),
             "marks": [_marks(pages, seen, unrelated) for pages in own],
         })  # fmt: skip
+    # The page opens on the first: a hit, with a history that can be taken in at a glance.
+    cases.sort(key=lambda case: (not any(case["ranks"]), abs(case["pages"] - SHOWN // 2)))
     pages = np.array(list(index), np.int64)
     titles = catalogue.pages["name"].take(pages).to_pylist()
     labels = catalogue.page_labels(pages).to_pylist()
@@ -82,6 +101,8 @@ def inspect(fold: Fold, article_url: str, edited: str = "edited") -> Inspection:
             [label, link(article_url, title)] for label, title in zip(labels, titles, strict=True)
         ],
         "cases": cases,
+        "positive": positive,
+        "words": {word: results.say(word) for word in ("editor", "page", "visit")},
     }
     return Inspection(data, [_busters(name, column, data) for column, name in enumerate(lists)])
 
@@ -114,9 +135,22 @@ def _sample(fold: Fold) -> Array:
     """One random query from each of some random editors. Editors are in hash order already."""
     queries = np.random.default_rng(0).permutation(np.flatnonzero(fold.weights))
     _, first = np.unique(fold.split.queries.editor[queries], return_index=True)
-    chosen = queries[first[:EDITORS]]
-    # The page opens on the first, which should have a history that can be taken in at a glance.
-    return chosen[np.argsort(abs(fold.split.history_lengths[chosen] - 2 * SHOWN), kind="stable")]
+    return np.asarray(queries[first[:EDITORS]])
+
+
+def _ranks(listed: Array, targets: Array) -> Array:
+    """Each target's rank in a list, or infinity."""
+    rank = {page: place for place, page in enumerate(listed.tolist(), 1)}
+    return np.array([rank.get(page, np.inf) for page in targets.tolist()], float)
+
+
+def _ratings(fold: Fold, targets: Array) -> list[tuple[str, list[float]]]:
+    """The actual ratings of the targets at these positions, and then each model's predictions."""
+    if fold.split.ratings is None:
+        return []
+    made = [(n, p.ratings.values) for n, p in fold.predictions.items() if p.ratings is not None]
+    columns = [("Actual", fold.split.ratings), *made]
+    return [(name, ratings[targets].astype(float).round(2).tolist()) for name, ratings in columns]
 
 
 def _busters(model: str, column: int, data: dict[str, Any]) -> dict[str, Any]:

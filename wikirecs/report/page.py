@@ -1,6 +1,7 @@
 """Putting the report together: one HTML file that works offline, and one text file."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from wikirecs.report import charts, drawing, inspector, rating_charts, text
 from wikirecs.report.context import ReportContext
 from wikirecs.report.templating import fill
 from wikirecs.runtime.clock import to_minute
-from wikirecs.scoring import tables, wording
+from wikirecs.scoring import ratings, tables, verdict
 from wikirecs.scoring.outcomes import Fold, Outcomes
 from wikirecs.scoring.results import Results
 
@@ -36,18 +37,25 @@ def render(results: Results, fold: Fold, context: ReportContext) -> str:
     """The report, as one HTML page."""
     split, colours = fold.split, drawing.colours(results.models)
     rules, k = split.snapshot.rules, context.score.length
+    wiki = context.log.wiki
+    outcomes = (
+        Outcomes.pool([Outcomes.of(fold)])
+        if not rules.single or split.ratings is not None
+        else None
+    )
     positive = results.figure("positive_rating") or 0
+    if outcomes and not positive and "lowest_rating" in outcomes.columns:
+        positive = ratings.positive_rating(outcomes, context.score.positive_rating)
     with drawing.styled():
         figures = {
-            "trade_off": [charts.trade_off(results)],
+            "trade_off": [charts.trade_off(results), charts.trade_off(results, width=4)],
             "curves": charts.recall_curves(results),
-            "distributions": charts.distributions(split.fit),
+            "distributions": charts.distributions(split.fit, wiki),
             "nights": charts.nights(context.nights, results.models),
         }
-        if not rules.single or split.ratings is not None:
-            outcomes = Outcomes.pool([Outcomes.of(fold)])
-            figures["errors"] = rating_charts.squared_errors(outcomes, split.fit, colours)
-            figures["roc"] = rating_charts.roc_curves(outcomes, split.fit, positive, colours)
+        if outcomes:
+            figures["errors"] = rating_charts.squared_errors(outcomes, split.fit, colours, wiki)
+            figures["roc"] = rating_charts.roc_curves(outcomes, split.fit, positive, colours, wiki)
             if not rules.single:
                 figures["gains"] = rating_charts.gain_curves(
                     outcomes, split.fit.catalogue, k, colours
@@ -65,15 +73,19 @@ def render(results: Results, fold: Fold, context: ReportContext) -> str:
         colours=colours,
         charts=drawn,
         totals=text.totals(context.log),
-        verdict=[
-            *wording.verdict(results),
-            *text.fault_sentences(context.faults, context.exported_only),
+        say=results.say,
+        funnel=text.funnel_rows(context.log),
+        headlines=[*verdict.headlines(results)],
+        winners=verdict.winners(results),
+        remarks=[
+            *verdict.remarks(results),
+            *text.fault_sentences(context.faults, context.exported_only, wiki),
         ],
+        slice_names=partial(verdict.slice_names, results),
+        all_settings=tomli_w.dumps(context.all_settings),
         tables=list(tables.tables(results)),
         legend=tables.legend(results),
-        inspection=inspector.inspect(
-            fold, context.article_url, "edited" if context.log.wiki else "visited"
-        ),
+        inspection=inspector.inspect(fold, results, context.article_url, positive),
         top=inspector.TOP,
         has_catalogue=bool(split.content),
         finding=text.finding,

@@ -12,6 +12,7 @@ from wikirecs.report.drawing import FAINT, INK, panel
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.scoring import ratings
 from wikirecs.scoring.outcomes import Outcomes
+from wikirecs.scoring.terms import in_terms
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +32,9 @@ def activity_groups(outcomes: Outcomes, fit: Visits) -> dict[str, Array]:
     return groups
 
 
-def squared_errors(outcomes: Outcomes, fit: Visits, colour: Mapping[str, str]) -> Iterator["Axes"]:
+def squared_errors(
+    outcomes: Outcomes, fit: Visits, colour: Mapping[str, str], wiki: bool
+) -> Iterator["Axes"]:
     """Plot histograms of squared error: overall, per editor and page, and by activity."""
     errors = {model: ratings.errors(outcomes, model) ** 2 for model in outcomes.models("rating")}
     if not errors:
@@ -44,7 +47,9 @@ def squared_errors(outcomes: Outcomes, fit: Visits, colour: Mapping[str, str]) -
         views[title] = {model: values[mask] for model, values in errors.items()}
     edges = np.linspace(0, np.quantile(list(errors.values()), 0.98) or 1, 21)
     for title, view in views.items():
-        axes = panel(title, "Squared error (the last bar holds all beyond)", "Share")
+        axes = panel(
+            in_terms(title, wiki), "Squared error (the last bar holds all beyond)", "Share"
+        )
         for model, values in view.items():
             counts, _ = np.histogram(np.minimum(values, edges[-1]), edges)
             axes.stairs(counts / len(values), edges, color=colour[model], linewidth=1.4)
@@ -52,14 +57,14 @@ def squared_errors(outcomes: Outcomes, fit: Visits, colour: Mapping[str, str]) -
 
 
 def roc_curves(
-    outcomes: Outcomes, fit: Visits, positive: float, colour: Mapping[str, str]
+    outcomes: Outcomes, fit: Visits, positive: float, colour: Mapping[str, str], wiki: bool
 ) -> Iterator["Axes"]:
     """Plot ROC curves, overall and by activity. Ratings from `positive` up are positive."""
     everyone = {"All ratings": np.ones(len(outcomes), bool)}
     for title, mask in (everyone | activity_groups(outcomes, fit)).items():
         good = outcomes["relevance"][mask] >= positive
         if outcomes.models("rating") and good.any() and not good.all():
-            axes = panel(title, "False positive rate", "True positive rate")
+            axes = panel(in_terms(title, wiki), "False positive rate", "True positive rate")
             axes.plot([0, 1], [0, 1], color=FAINT, linestyle=":", linewidth=1)
             for model in outcomes.models("rating"):
                 predicted, weight = outcomes[model, "rating"][mask], outcomes["weight"][mask]

@@ -25,6 +25,6 @@ def fill(template: str, **values: Any) -> str:
         "label": wording.label,
         "where": select,
         "count": "{:,}".format,
-        "percent": "{:.1%}".format,
+        "percent": wording.percent,
     }
     return environment.get_template(template).render(values)

@@ -7,6 +7,8 @@ from wikirecs.data.summary import CatalogueSummary, LogSummary
 from wikirecs.scoring import tables, wording
 from wikirecs.scoring.means import PRIMARY
 from wikirecs.scoring.results import Results, Row, select
+from wikirecs.scoring.terms import in_terms
+from wikirecs.scoring.verdict import verdict
 
 WIDTH = 92
 EXPORTED_ONLY = "Every model is scored on the exported queries alone, one per editor."
@@ -14,18 +16,24 @@ EXPORTED_ONLY = "Every model is scored on the exported queries alone, one per ed
 
 def totals(log: LogSummary) -> str:
     """One sentence with the counts of edits, visits, editors and pages."""
-    edits = wording.count(log.edits, "simulated edit" if log.simulated else "edit")
-    visits, editors, pages = (
-        wording.count(getattr(log, f"{n}s"), n) for n in ("visit", "editor", "page")
+    counts = {"edit": log.edits, "visit": log.visits, "editor": log.editors, "page": log.pages}
+    edits, visits, editors, pages = (
+        wording.count(
+            size, "simulated " * (log.simulated and name == "edit") + in_terms(name, log.wiki)
+        )
+        for name, size in counts.items()
     )
-    return f"{edits} became {visits} by {editors} to {pages}."
+    return f"{edits} became {visits} by {editors} {'to' if log.wiki else 'with'} {pages}."
 
 
 def funnel_rows(log: LogSummary) -> list[list[str]]:
-    """A header, the rows that were not edits at all, and what each rule removed."""
-    skipped = [[f"Skipped: {why}", f"{count:,}", ""] for why, count in log.skipped.items()]
-    steps = [[s.label, f"{s.removed:,}", f"{s.left:,}"] for s in log.funnel]
-    return [["Rule", "Removed", "Left"], *skipped, ["Edits", "", f"{log.edits:,}"], *steps]
+    """A header, the rows that were not edits at all, and what each rule that applies removed."""
+    rows = [[f"Skipped: {why}", f"{count:,}", ""] for why, count in log.skipped.items()]
+    rows.append(["Edits", "", f"{log.edits:,}"])
+    rows += [
+        [s.label, f"{s.removed:,}", f"{s.left:,}"] for s in log.funnel if log.wiki or s.removed
+    ]
+    return [["Rule", "Removed", "Left"], *([in_terms(rule, log.wiki), *n] for rule, *n in rows)]
 
 
 def funnel(log: LogSummary) -> str:
@@ -61,22 +69,24 @@ def scores(results: Results, faults: Mapping[str, Mapping[str, int]], exported_o
         *map(tables.as_text, tables.tables(results)),
         tables.legend(results),
         _spread(results),
-        "\n".join(_bullet(sentence) for sentence in wording.verdict(results)),
-        "\n".join(map(_bullet, fault_sentences(faults, exported_only))),
+        "\n".join(_bullet(sentence) for sentence in verdict(results)),
+        "\n".join(map(_bullet, fault_sentences(faults, exported_only, results.wiki))),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def fault_sentences(faults: Mapping[str, Mapping[str, int]], exported_only: bool) -> Iterator[str]:
+def fault_sentences(
+    faults: Mapping[str, Mapping[str, int]], exported_only: bool, wiki: bool
+) -> Iterator[str]:
     """A sentence for each model from a file, with its counts of faulty entries."""
     for model, counts in faults.items():
         yield (
             f"In the file for {model}: "
-            + ", ".join(f"{n:,} {what}" for what, n in counts.items())
+            + ", ".join(f"{n:,} {in_terms(what, wiki)}" for what, n in counts.items())
             + "."
         )
     if exported_only:
-        yield EXPORTED_ONLY
+        yield in_terms(EXPORTED_ONLY, wiki)
 
 
 def findings(rows: Sequence[Row]) -> str:

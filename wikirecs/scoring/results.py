@@ -1,12 +1,13 @@
 """The tables that scoring produces."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from wikirecs.io.parquet import read_table, write_table
+from wikirecs.scoring.terms import in_terms
 
 Row = dict[str, Any]
 
@@ -40,6 +41,17 @@ class Results:
     notes: list[Row] = field(default_factory=list)
     # check, faults
     checks: list[Row] = field(default_factory=list)
+    # Whether the log is a wiki's, which only affects words. It is no table, and is not saved.
+    wiki: bool = True
+
+    def say(self, text: str) -> str:
+        """Our own text, in the words that suit the log."""
+        return in_terms(text, self.wiki)
+
+    @property
+    def tables(self) -> dict[str, list[Row]]:
+        """Every table, by name."""
+        return {name: rows for name, rows in vars(self).items() if name != "wiki"}
 
     @property
     def models(self) -> list[str]:
@@ -61,15 +73,16 @@ class Results:
 
     def save(self, folder: Path) -> None:
         """Write each table that has rows as a Parquet file in `folder`."""
-        for table in fields(self):
-            if rows := getattr(self, table.name):
-                write_table(folder / f"{table.name}.parquet", pa.Table.from_pylist(rows))
+        for name, rows in self.tables.items():
+            if rows:
+                write_table(folder / f"{name}.parquet", pa.Table.from_pylist(rows))
 
     @staticmethod
-    def load(folder: Path) -> "Results":
+    def load(folder: Path, wiki: bool = True) -> "Results":
         """Read the tables that `save` wrote."""
-        paths = {table.name: folder / f"{table.name}.parquet" for table in fields(Results)}
-        return Results(**{n: read_table(p).to_pylist() for n, p in paths.items() if p.exists()})
+        paths = {name: folder / f"{name}.parquet" for name in Results().tables}
+        read = {name: read_table(path).to_pylist() for name, path in paths.items() if path.exists()}
+        return Results(**read, wiki=wiki)
 
 
 def select(rows: list[Row], **wanted: Any) -> list[Row]:

@@ -19,7 +19,7 @@ MOST_GROUPS = 12
 _GAPS = {0: "under an hour", HOUR: "under a day", DAY: "under a week", 7 * DAY: "under 30 days"}
 _GAPS |= {30 * DAY: "30 days or more"}
 # Each slice's groups, by their lowest value. A negative value is in none.
-_BANDS = {
+BANDS = {
     "Visits in the history": {0: "0–9", 10: "10–29", 30: "30–99", 100: "100–999", 1000: "1,000+"},
     "Editors of the page in the fit": {0: "0", 1: "1", 2: "2–4", 5: "5–19", 20: "20+"},
     "Time since the editor's last visit": _GAPS,
@@ -46,7 +46,7 @@ def slice_values(split: Split) -> dict[str, Array]:
     }
     if "propensity" in columns:
         columns["propensity"] = split.details["propensity"].to_numpy()
-    return dict(zip(_BANDS, bands, strict=True)) | columns
+    return dict(zip(BANDS, bands, strict=True)) | columns
 
 
 def slices(
@@ -68,7 +68,7 @@ def slices(
 def _groupings(
     outcomes: Outcomes, columns: Sequence[str], wanted: Sequence[str]
 ) -> Iterator[tuple[str, dict[str, Array]]]:
-    for name, bands in _BANDS.items():
+    for name, bands in BANDS.items():
         band = np.digitize(outcomes[name], list(bands))
         yield name, {label: band == number for number, label in enumerate(bands.values(), 1)}
     by_name = {column.removeprefix(EXTRA).lower(): column for column in columns}

@@ -38,7 +38,12 @@ class Cell(NamedTuple):
     @property
     def text(self) -> str:
         """The formatted score."""
-        return self.write(self.score["value"] if self.score else None)
+        value = self.score["value"] if self.score else None
+        if value and self.style == ".0%":
+            return wording.percent(value, 0)
+        # A real value never shows as 0.
+        hidden = value and not float(self.write(value))
+        return wording.number(value) if hidden else self.write(value)
 
     def write(self, value: float | None) -> str:
         """Format a number in the column's style."""
@@ -95,7 +100,7 @@ def _groups(results: Results) -> list[list[Column]]:
             continue
         group, size = subset.capitalize(), wording.count(row["queries"], "query")
         if not row["k"]:
-            group, size = "Ratings", wording.count(row["editors"], "editor")
+            group, size = "Ratings", wording.count(row["editors"], results.say("editor"))
         elif metric == "seen":
             group, size = "List", ""
         elif metric.startswith("ips_"):

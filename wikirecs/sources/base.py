@@ -25,6 +25,8 @@ class ReadContext:
     # Whether Wikipedia's cleaning rules make sense.
     wiki: bool = True
     has_times: bool = True
+    # Whether the file has underscores in titles, which are read as spaces.
+    underscores: bool = False
     # The address of an article, with `$1` for the title.
     article_url: str = ""
     # Our name for each of a table's columns.

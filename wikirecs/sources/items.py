@@ -53,8 +53,10 @@ def open_items(path: Path, settings: TableSettings, scratch: Path) -> Iterator[T
         yield table
 
 
-def write_items(table: Table, to: Path, settings: TableSettings) -> None:
-    """Write a table's rows as versions. An item without a date has always been known."""
+def write_items(
+    table: Table, to: Path, settings: TableSettings, ignored: Sequence[str] = ()
+) -> None:
+    """Write the rows, but for `ignored` items, as versions. One with no date was always known."""
     found = _wanted(settings).match(table.names)
     parsers: dict[str, values.Parse] = dict.fromkeys(found, values.text)
     for ours, place in found.items():
@@ -65,7 +67,9 @@ def write_items(table: Table, to: Path, settings: TableSettings) -> None:
     spaced = "categories" in found and table.names[found["categories"]].endswith(":token_seq")
     with versions.open_writer(to) as writer:
         for batch in table.parsed(found, parsers):
-            writer.write_table(_versions(batch, spaced))
+            rows, names = _versions(batch, spaced), pa.array(ignored, pa.string())
+            left_out = pc.or_(pc.is_in(rows["page_id"], names), pc.is_in(rows["page"], names))
+            writer.write_table(rows.filter(pc.invert(left_out)))
         versions.VersionsSummary(origin="items").attach(writer)
 
 

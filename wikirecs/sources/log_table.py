@@ -40,7 +40,7 @@ _ALIASES = {
     "tags": "revision_tags",
     "summary": "comment rev_comment",
     "bot": "is_bot",
-    "rating": "stars",
+    "rating": "stars star_rating",
     "propensity": "propensity_score pscore",
 }
 # The names in public data sets and in Quarry's results. They count only where none above is found.
@@ -49,7 +49,7 @@ _RARER = {
     "editor": "actor_name rc_user_text",
     "page_id": "stock_code book_id business_id track_id artist_id rc_cur_id",
     "page": "artist_name rc_title",
-    "timestamp": "unix_review_time invoice_date t_dat date_added rc_timestamp",
+    "timestamp": "unix_review_time invoice_date t_dat date_added rc_timestamp review_date",
     "revision": "rc_this_oldid",
     "namespace": "rc_namespace",
     "summary": "comment_text",
@@ -236,6 +236,7 @@ def _parser(ours: str, table: Table, place: int, reading: ReadContext) -> values
             and reading.wiki
             and {"actorname", "rctitle"} & {*map(plain, table.names)}
         ):
+            reading.underscores = True
             return lambda titles: pc.replace_substring(names(titles), "_", " ")
         return (lambda ids: values.unrounded(names(ids))) if ours.endswith("_id") else names
     parsers: dict[str, values.Parse] = {

@@ -1,6 +1,8 @@
 """Blind ratings of lists by the editors whom they are for."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from random import SystemRandom
 from statistics import fmean
@@ -10,7 +12,9 @@ from typing import Any, NamedTuple
 from wikirecs.errors import InputError
 from wikirecs.io.tables import read_columns
 
-_COLUMNS: dict[str, list[str]] = {"survey": [], "list": [], "rating": [], "remark": []}
+_COLUMNS: dict[str, list[str]] = {n: [] for n in ("survey", "list", "rating", "remark", "saved")}
+
+log = logging.getLogger("wikirecs.survey")
 
 
 class Rating(NamedTuple):
@@ -25,22 +29,28 @@ class Rating(NamedTuple):
 def blind(models: Sequence[str]) -> dict[str, str]:
     """A letter for each model, in an order that can't be worked out."""
     if not 2 <= len(models) <= len(ascii_uppercase):
-        raise InputError("A survey compares 2 to 26 models. Name them with --models.")
+        raise InputError("A survey compares the lists of 2 to 26 models. Name them with --models.")
     return dict(
         zip(ascii_uppercase, SystemRandom().sample(list(models), len(models)), strict=False)
     )
 
 
 def read_ratings(paths: Iterable[Path]) -> list[Rating]:
-    """Read files of answers. One that was sent twice counts once, from the later file."""
-    ratings = {}
+    """Read files of answers. Of several answers about one list, the last that was saved counts."""
+    answers: dict[tuple[str, str], list[tuple[str, Rating]]] = {}
     for path in paths:
         for row in read_columns(path, _COLUMNS, list(_COLUMNS)[:3]).to_pylist():
             survey, letter, rating = ((row[name] or "").strip() for name in list(_COLUMNS)[:3])
             if rating not in list("12345"):
                 raise InputError(f"{path}: list {letter} is rated {rating!r}. Use 1 to 5.")
-            ratings[survey, letter] = Rating(survey, letter, int(rating), row.get("remark") or "")
-    return list(ratings.values())
+            saved = (
+                row.get("saved") or datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat()
+            )
+            answer = Rating(survey, letter, int(rating), row.get("remark") or "")
+            answers.setdefault((survey, letter), []).append((saved, answer))
+    for survey in sorted({s for (s, _), own in answers.items() if len({a for _, a in own}) > 1}):
+        log.warning("Survey %s has corrected answers. Those that were saved last count.", survey)
+    return [max(reversed(own), key=lambda answer: answer[0])[1] for own in answers.values()]
 
 
 def tally(ratings: Sequence[Rating], keys: Mapping[str, Mapping[str, str]]) -> list[dict[str, Any]]:

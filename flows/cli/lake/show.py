@@ -52,7 +52,7 @@ def _description(output: Output) -> Iterator[tuple[str, str]]:
     libraries = [f"{name} {stamp}" for name, stamp in manifest.code.items() if "." in stamp]
     yield "Folder", str(output.path)
     yield "Made", f"{manifest.created[:19]} UTC, in {manifest.seconds} s"
-    yield "Commit", manifest.commit or "unknown"
+    yield "WikiRecs' commit", manifest.commit or "unknown"
     yield "Code", ", ".join([f"{len(manifest.code) - len(libraries)} modules", *libraries])
     for name, value in manifest.settings.items():
         yield "Setting", shorten(f"{name} = {json.dumps(value, ensure_ascii=False)}", 200)

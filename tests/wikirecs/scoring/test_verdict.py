@@ -1,6 +1,7 @@
 """Whether what is said of the scores is true."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,10 @@ import pandas as pd
 import pytest
 
 from wikirecs import evaluate
-from wikirecs.scoring import comparisons, means, tables, wording
+from wikirecs.scoring import comparisons, means, tables
 from wikirecs.scoring.outcomes import Outcomes
 from wikirecs.scoring.results import Results, select
+from wikirecs.scoring.verdict import verdict
 
 EDITORS = np.arange(400)
 
@@ -31,7 +33,7 @@ def results_of(contenders=None, **hits):
 
 def lead_of(contenders=None, **hits):
     """The verdict's first sentence, without the score's interval."""
-    return re.sub(r" \(.*?\)", "", next(wording.verdict(results_of(contenders, **hits))))
+    return re.sub(r" \(.*?\)", "", next(verdict(results_of(contenders, **hits))))
 
 
 @pytest.mark.parametrize(
@@ -42,6 +44,41 @@ def lead_of(contenders=None, **hits):
 def test_the_runner_up_is_not_the_leader_s_twin(plain, ending):
     assert lead_of(m_filtered=EDITORS < 200, m=plain > EDITORS, other=EDITORS < 40) == (
         f"Overall, m_filtered is best, with nDCG@20 0.500: clearly ahead of other{ending}"
+    )
+
+
+def test_a_headline_names_the_best_baseline_and_says_whether_the_lead_is_sure():
+    start = "Its lead over the best baseline, recent, is"
+    hits = {"popularity": EDITORS < 10, "recent": EDITORS < 100}
+    assert next(verdict(results_of(**hits, mine=EDITORS < 200))) == (
+        f"Overall, mine is best, with nDCG@20 0.500. {start} 0.250 (100%), and is sure."
+    )
+    assert next(verdict(results_of(**hits, mine=EDITORS >= 296))) == (
+        f"Overall, mine leads with nDCG@20 0.260. {start} 0.010 (4%), and is not sure."
+    )
+    assert list(verdict(results_of(**hits, mine=EDITORS < 50))) == [
+        "Overall, recent is best, with nDCG@20 0.250: clearly ahead of mine. It is itself a baseline.",
+        "Against the best baseline, mine is worse overall.",
+    ]
+
+
+def test_the_winner_s_weakest_group_is_one_that_matters():
+    results = results_of(a=EDITORS < 200, b=EDITORS < 100)
+    groups = {"x": (0.6, 0.2, 99), "y": (0.2, 0.3, 99), "few": (0, 1, 9), "hard": (0, 0.01, 99)}
+    results.slices.extend(
+        {
+            "slice": "page",
+            "group": group,
+            "model": model,
+            "metric": "ndcg",
+            "value": value,
+            "queries": size,
+        }
+        for group, (*values, size) in groups.items()
+        for model, value in zip("ab", values, strict=True)
+    )
+    assert list(verdict(replace(results, wiki=False)))[1] == (
+        "Against the others, a is weakest where “page” is “y”: nDCG 0.200 to b's 0.300, on 99 queries."
     )
 
 
@@ -103,7 +140,7 @@ def test_a_clean_sweep_of_five_editors_may_be_chance():
 def test_a_stored_difference_that_no_score_could_have_is_not_repeated():
     results = results_of(a=np.ones(2), b=np.zeros(2))
     select(results.comparisons, kind="lead")[0]["detectable"] = 63.27
-    assert "too small to show any difference" in next(wording.verdict(results))
+    assert "too small to show any difference" in next(verdict(results))
 
 
 def tiny_log(editors, seed):
@@ -162,7 +199,7 @@ def test_a_report_of_rolling_cuts_does_not_give_one_fold_s_period_as_the_whole(t
 )  # fmt: skip
 def test_limits_at_their_extremes(figures, sentence):
     results = Results(figures=[{"name": name, "value": value} for name, value in figures.items()])
-    assert list(wording.verdict(results))[-1].startswith(sentence)
+    assert list(verdict(results))[-1].startswith(sentence)
 
 
 def test_a_run_knows_what_an_interleaved_list_is_made_of(cli, log):

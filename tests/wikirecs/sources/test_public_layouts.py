@@ -1,5 +1,6 @@
 """Files as public data sets, Quarry, Excel and archivers write them. All rows are invented."""
 
+import gzip
 import json
 import logging
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ import pandas as pd
 import py7zr
 import pytest
 
+import wikirecs
 from tests.reading import column, read, refusal
 from tests.support import shared
 
@@ -233,3 +235,56 @@ def test_ignored_items_and_the_shared_events(tmp_path):
     )
     events = shared("cases/events.csv").read_bytes()
     assert len(read(tmp_path, events, filter="event = 'transaction'")[0]) == 71
+
+
+LONG = """user_id,item_id,item_name,timestamp,shipped
+1234567890123456701,1,Tin,1601012403000,2020-09-30
+1234567890123456702,1,Small tin,1602012403000,2020-10-09
+"""
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "user_id != 1234567890123456701",
+        "1234567890123456701 < user_id",
+        "timestamp > 1601012403000",
+        "timestamp >= '01/10/2020'",
+        "shipped > '2020-10-01'",
+    ],
+)
+def test_a_filter_reads_constants_as_the_file_s_cells(condition, tmp_path):
+    assert column(tmp_path, LONG, "page", filter=condition, dates="day_first") == ["Small tin"]
+
+
+def test_what_would_leave_out_the_wrong_rows_is_refused(tmp_path):
+    assert "Give their ids: 1." in refusal(tmp_path, LONG, ignore_items=["Tin"])
+    for constant in ("2020", "9999-12-31"):
+        assert "as a date" in refusal(tmp_path, LONG, filter=f"timestamp < '{constant}'")
+
+
+def test_quarry_s_titles_and_times_as_pandas_saves_them(tmp_path):
+    text = "actor_name,page_title,rev_timestamp\nA,a_b,20171017164011.0\nA,c,20171017164011.0\n"
+    assert column(tmp_path, text, "timestamp", filter="page_title = 'a_b'") == [WHEN]
+    assert column(tmp_path, text, "page", ignore_items=["a_b"]) == ["c"]
+    assert "every digit" in refusal(tmp_path, text.replace("20171017164011.0", "2.01710E+13"))
+
+
+def test_one_line_in_another_encoding_is_refused(tmp_path):
+    rows = "user,item,time\n" + "1,Café,2020-01-01\n" * 5
+    assert "not UTF-8" in refusal(tmp_path, rows.encode() + "1,Café,2020-01-02\n".encode("cp1252"))
+
+
+def test_a_workbook_can_be_compressed(tmp_path):
+    book = BytesIO()
+    pd.DataFrame({"user": [1], "item": ["A"], "time": ["2020-01-01"]}).to_excel(book, index=False)
+    assert column(tmp_path, gzip.compress(book.getvalue()), "page_id") == ["A"]
+
+
+def test_an_ignored_item_does_not_come_back_through_the_catalogue():
+    items = pd.DataFrame({"item_id": range(60), "categories": "all"})
+    log = pd.DataFrame([(n % 20, n % 13, n) for n in range(400)], columns=["user", "item", "time"])
+    run = wikirecs.evaluate(
+        log, ["categories_filtered"], items, score={"k": 60}, source={"ignore_items": [9]}
+    )
+    assert {"9", "59"} & {*run.table("lists")["page"]} == {"59"}

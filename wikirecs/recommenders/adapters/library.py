@@ -1,6 +1,5 @@
 """The base class of the adapters for other libraries' models, and finding the one for a name."""
 
-import inspect
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,7 +70,14 @@ class LibraryModel(Recommender):
         try:
             with _LOCK:
                 yield
-        except (ValueError, TypeError, KeyError, RuntimeError, ImportError) as error:
+        except (
+            ValueError,
+            TypeError,
+            KeyError,
+            AttributeError,
+            RuntimeError,
+            ImportError,
+        ) as error:
             cause = " ".join(str(error).split())[:400]
             raise InputError(
                 f"The model {type(self).__name__} failed on {what}: {cause}"
@@ -93,14 +99,15 @@ def adapter_class(reference: str) -> type[LibraryModel]:
         )
     module, _, name = f"{_LIBRARIES[library][2]}.{path.removeprefix('lenskit.')}".rpartition(".")
     try:
-        classes = {
-            n: c for n, c in inspect.getmembers(import_module(module)) if isinstance(c, type)
-        }
+        owner = import_module(module)
+        found = getattr(owner, name, None)
     except ImportError as error:
         raise InputError(f"{reference} can't be imported: {error}.") from error
-    if name not in classes:
-        raise InputError(f"{module} has no class {name!r}. {suggest(name, classes)}")
-    return _adapter_for(library, classes[name])
+    if not isinstance(found, type):
+        hint = suggest(name, (n for n in dir(owner) if n[0].isupper()))
+        example = " Name its module too, as in lenskit:knn.ItemKNNScorer." * (module == "lenskit")
+        raise InputError(f"{module} has no class {name!r}.{example or ' ' + hint}")
+    return _adapter_for(library, found)
 
 
 def adapted(model: Any) -> Recommender:
@@ -108,6 +115,8 @@ def adapted(model: Any) -> Recommender:
     if isinstance(model, Recommender):
         return model
     wrapped: type = type(model)
+    if wrapped.__module__.startswith("lenskit.pipeline"):
+        raise InputError("Give the scorer of a LensKit pipeline, rather than the pipeline.")
     for kind in wrapped.__mro__:
         if (library := kind.__module__.partition(".")[0]) in _LIBRARIES:
             return _adapter_for(library, wrapped)(model=model)

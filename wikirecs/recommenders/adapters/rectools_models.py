@@ -32,7 +32,7 @@ class RecTools(LibraryModel):
         self.takes_history = not isinstance(self.model, VectorModel)
         with self.calling("the fit data"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            _seed(self.model, self.settings.seed)
+            self.model = _seeded(self.model, self.settings.seed)
             self.model.fit(self.data)
 
     def recommend(self, batch: Batch) -> Ragged:
@@ -85,10 +85,17 @@ def _datetimes(times: Array, positions: Array) -> Array:
     return np.asarray(1000 * times + positions, "datetime64[ns]")
 
 
-def _seed(model: Any, seed: int) -> None:
+def _seeded(model: Any, seed: int) -> Any:
+    """A `random_state` that the user set stands for the seed 0."""
     if hasattr(model, "lightning_module_type"):
         import torch
 
         torch.manual_seed(seed)
     np.random.seed(seed)
     random.seed(seed)
+    config = model.get_config()
+    for table in (config, config.get("model")):
+        if isinstance(table, dict) and "random_state" in table:
+            table["random_state"] = seed or table["random_state"] or 0
+            return model.from_config(config)
+    return model
