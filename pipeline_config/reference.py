@@ -17,14 +17,14 @@ _OPENING = """\
 
 <!-- Generated: python -m pipeline_config.reference > docs/settings.md -->
 
-A setting has one name in a TOML file, in `--set` and in a run form's other settings. Options win over the
+A setting has one name in a TOML file, in `--set` and in a run form. Options win over the
 file, and paths in a file are relative to it. A command that is given neither a file nor a source
 carries on with the latest run's settings.
 
 | Variable | Meaning |
 |---|---|
 | `WIKIRECS_LAKE` | The lake's folder, if `--lake` is not given |
-| `WIKIRECS_THREADS` | How many threads to use, if not every core that is allowed. Results don't depend on it |
+| `WIKIRECS_THREADS` | Number of threads, if not every allowed core. Results don't depend on it |
 | `WIKIRECS_TOKEN` | An OAuth 2 token for the wiki |
 | `PREFECT_API_URL` | A Prefect server to run flows through |
 """

@@ -7,6 +7,7 @@ wiki, a server or the user's own data, so their options and settings are only ch
 import re
 import shlex
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,7 @@ def test_examples(page, cli, tmp_path, monkeypatch):
             Path(title).write_text(text, encoding="utf-8")
         elif language == "python":
             exec(text, {})
-        elif language == "toml":
+        elif language == "toml" and (find_spec("rectools") or "rectools:" not in text):
             experiment_of(tomllib.loads(text))
         elif language in ("sh", "console"):
             for program, *words in (shlex.split(line, comments=True) for line in text.splitlines()):

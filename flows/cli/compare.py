@@ -73,7 +73,9 @@ def command(
         for row in rows
     ]))  # fmt: skip
     notes = [*wording.comparison_notes(rows)]
-    notes += text.fault_sentences({}, scored.request.exported_only, scored.facts.log.wiki)
+    notes += text.fault_sentences(
+        {}, scored.request.exported_only, found[0].require_scores().facts.log.wiki
+    )
     say("\n" + fill(" ".join(notes), text.WIDTH))
 
 

@@ -1,5 +1,6 @@
 """Runs, single stages and the cache, through the command line."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,9 @@ def test_a_second_run_computes_nothing_and_a_fresh_lake_agrees(cli, log):
     assert computed(cli("run", "--edits", log, *TWO)) == computed(cli("run")) == []
     fresh = in_new_process("run", "--edits", log, *TWO, "--lake", "fresh", WIKIRECS_THREADS="1")
     assert fresh["scores"] == first["scores"]
-    assert Path(fresh["report"]).read_bytes() == Path(first["report"]).read_bytes()
+    # Only the commands differ, since they name the lake.
+    pages = (Path(run["report"]).read_text(encoding="utf-8") for run in (first, fresh))
+    assert len({re.sub("--lake .*", "", page) for page in pages}) == 1
 
 
 def test_a_cached_run_and_help_import_nothing_heavy(cli, log):

@@ -99,7 +99,7 @@ def test_its_services_work_together(tmp_path):
         run = finished(client, client.create_flow_run_from_deployment(nightly.id))
         assert run.state_name == "Completed"
         login = tuple(SECRETS["WIKIRECS_LOGIN"].split(":"))
-        assert "<title>WikiRecs" in requests.get(f"{url}/reports/latest", auth=login).text
+        assert "<title>log.csv" in requests.get(f"{url}/reports/latest", auth=login).text
     assert "rank bm25" in (tmp_path / "worker.log").read_text()
     assert not list(tmp_path.rglob("prefect.db"))
     assert in_new_process("lake", "verify", "--lake", tmp_path / "lake")["checked"] > 8

@@ -61,7 +61,7 @@ def test_an_untouched_form_runs_and_shows_its_results(served):
         page.goto(
             served.url + page.get_by_role("link", name="Open the report").get_attribute("href")
         )
-        assert page.title().startswith("WikiRecs")
+        assert page.title() == "A simulated wiki: WikiRecs scores on dev"
     ours = served.run("export", "scores", "--to", "scores.csv")
     recall = (served.folder / ours["file"]).read_text().splitlines()[1].split(",")[5]
     assert f"{float(recall):.3f}" in row

@@ -100,9 +100,7 @@ def test_a_report_of_films_speaks_of_users_items_and_ratings(cli):
     report = Path(cli("report")["report"])
     with browser(report.as_uri()) as page:
         page.goto(report.as_uri())
-        text += page.evaluate(
-            "[...document.body.children].filter(e => !e.matches('script, pre, #all-settings')).map(e => e.innerText).join()"
-        )
+        text += page.inner_text("body").partition("Reproduce it")[0]
         assert " UTC" not in page.inner_text("#about")
         assert page.locator("#ratings thead th").all_text_contents()[1:] == ["Actual", "item_mean"]
         notes = set()
@@ -242,6 +240,6 @@ def test_rated_runs_get_the_plots_that_fit(protocol, tmp_path):
         tmp_path / "r.html"
     )
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert page.count("Least active tenth of users") == 2  # errors, and ROC
+    assert page.count("Least active tenth of editors") == 2  # errors, and ROC
     assert ('id="gains"' in page) == (protocol in ("window", "m_fold"))
     assert ('id="trade-off"' in page) == (protocol in ("last", "window"))

@@ -57,7 +57,8 @@ def test_a_headline_names_the_best_baseline_and_says_whether_the_lead_is_sure():
         f"Overall, mine leads with nDCG@20 0.260. {start} 0.010 (4%), and is not sure."
     )
     assert list(verdict(results_of(**hits, mine=EDITORS < 50))) == [
-        "Overall, recent is best, with nDCG@20 0.250: clearly ahead of mine. It is itself a baseline.",
+        "Overall, recent is best, with nDCG@20 0.250: clearly ahead of mine. "
+        "It is itself a baseline.",
         "Against the best baseline, mine is worse overall.",
     ]
 
@@ -78,7 +79,8 @@ def test_the_winner_s_weakest_group_is_one_that_matters():
         for model, value in zip("ab", values, strict=True)
     )
     assert list(verdict(replace(results, wiki=False)))[1] == (
-        "Against the others, a is weakest where “page” is “y”: nDCG 0.200 to b's 0.300, on 99 queries."
+        "Against the others, a is weakest where “page” is “y”: nDCG 0.200 to b's 0.300, "
+        "on 99 queries."
     )
 
 

@@ -174,7 +174,7 @@ def test_the_audit_accepts_ties_that_revisions_order():
 def test_the_verdict_says_what_the_file_s_order_may_give_away():
     log, split = log_of("ab cd ef"), {"protocol": "last", "ties": "file"}
     run = evaluate(log, ["recent"], clean=ANY, split=split, test=True)
-    assert "100.0% of queries have a visit of the same time in their history" in repr(run)
+    assert "100.0% of queries have an interaction of the same time in their history" in repr(run)
 
 
 def test_equal_propensities_give_a_basket_its_plain_scores():
