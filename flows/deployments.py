@@ -148,6 +148,7 @@ def _run_id(given: str) -> str:
         with suppress(ValueError, ObjectNotFound):
             found = [client.read_flow_run(UUID(given))]
     ids = [tag for run in found for tag in run.tags if RUN_TAG.fullmatch(tag)]
+    ids = [run for run in ids if (lake_path() / "runs" / f"{run}.json").exists()]
     if found and len(ids) != 1:
-        raise InputError(f"{len(ids) or 'No'} runs named {given!r} have started. Give a run's id.")
+        raise InputError(f"{len(ids) or 'No'} runs named {given!r} left results. Choose another.")
     return ids[0] if ids else given

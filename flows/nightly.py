@@ -48,7 +48,7 @@ def run_night(run: Run) -> None:
         tonight = measure(run, scores, earlier)
         raised = alarms(tonight, earlier, settings.nightly, crawled=bool(settings.crawl.wiki))
         # The record keeps the night's scores even so, and the run fails once it is written.
-        run.record.error = " ".join(raised)
+        run.record.error = scores.results.say(" ".join(raised))
         run.record.notes = Night.scored(settings, tonight, scores.results).as_json()
         write_report(run, scores, audit_all(run, snapshots, models))
         if settings.publish.to and not run.record.error:

@@ -51,7 +51,8 @@ def read_assignments(assignments: Sequence[str]) -> Values:
         if not equals:
             raise InputError(f"Write --set {assignment} as NAME=VALUE, such as score.k=10.")
         path = name.strip().split(".")
-        value = _value(text, _type_at(path))
+        # Spaces around `=` are no part of the value, but a separator may be a space or a tab.
+        value = _value(text.strip() or text, _type_at(path))
         for key in reversed(path):
             value = {key: value}
         values = merged(values, value)

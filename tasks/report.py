@@ -105,6 +105,8 @@ def _commands(lake: Lake, settings: Values, scores: Scores, inputs: ScoreInputs)
         settings = {name: value for name, value in settings.items() if name not in frozen}
         settings["snapshot"] = inputs.snapshots[0].version
         commands["Run it from the frozen snapshot"] = command("run", settings)
+    export = lake.command("export", "lists", "--to", "lists.csv")
+    commands["After that, write every query's lists"] = export
     commands["Check it for leaks"] = command(
         "audit", settings | {"lists": []} if "lists" in settings else settings
     )

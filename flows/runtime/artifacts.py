@@ -92,17 +92,17 @@ def _has_reports() -> bool:
 def _night(result: RunResult, scores: Scores) -> Iterator[str]:
     """The period, each model's change since the night before, and the trend."""
     night = Night.of(result.record)
-    rows = nightly_scores(nights_of(result.lake, night.series))
-    before = max((r["night"] for r in rows if r["night"] < night.reading.end), default=None)
+    records = nights_of(result.lake, night.series)
+    before = next((Night.of(r) for r in reversed(records) if r.id != result.record.id), None)
     start, end = (to_minute(int(time)) for time in scores.facts.period)
     yield f"## Test period: {start} to {end} UTC"
     yield tables.escaped(result.record.error)
     yield (
-        f"Changes are since the night whose period ended at {to_minute(before)} UTC."
+        f"Changes are since the night whose period ended at {to_minute(before.reading.end)} UTC."
         if before is not None
         else "This is the first night with these settings."
     )
-    then = {(r["model"], r["subset"]): r["value"] for r in select(rows, night=before)}
+    then = {(r["model"], r["subset"]): r["value"] for r in (before.headline if before else ())}
     for subset, metric in PRIMARY.items():
         table = [[f"{subset.capitalize()}: {wording.label(metric)}", "Tonight", "Before", "Change"]]
         for row in select(night.headline, subset=subset):
@@ -114,9 +114,9 @@ def _night(result: RunResult, scores: Scores) -> Iterator[str]:
         yield tables.markdown(table) if table[1:] else ""
     if before is not None:
         with drawing.styled():
-            trend: Any = next(charts.nights(rows, scores.results.models))
+            trend: Any = next(charts.nights(nightly_scores(records), scores.results.models))
             trend.figure.set_figwidth(6)
-            trend.set_position((0.12, 0.18, 0.58, 0.7))
+            trend.set_position((0.15, 0.18, 0.55, 0.7))
             trend.legend(scores.results.models, loc="upper left", bbox_to_anchor=(1, 1))
             yield _image(trend, "The trend")
 

@@ -20,6 +20,7 @@ from pipeline_config.loading import (
     read_assignments,
     write_assignments,
 )
+from wikirecs.errors import InputError
 from wikirecs.splits.settings import SplitSettings
 
 _PROTOCOLS = [*get_args(SplitSettings.model_fields["protocol"].annotation)]
@@ -79,8 +80,11 @@ class Form(BaseModel):
             if (value := given.pop(name, None))
         ]
         typed += [f"test={as_toml(given.pop('on') == 'test')}"] if "on" in given else []
-        changes = lines([given.pop("changes", "")])
-        return merged(given, read_assignments([*typed, *changes]))
+        fields, others = map(read_assignments, (typed, lines([given.pop("changes", "")])))
+        for name, value in flattened(others).items():
+            if flattened(fields).get(name, value) != value:
+                raise InputError(f"{name} has a field of its own in the form. Set it there.")
+        return merged(given, fields, others)
 
     def layers(self, served: "Form", scheduled: bool) -> list[Values]:
         """The settings to run. A schedule holds only its overrides of the `served` form."""
@@ -101,7 +105,7 @@ class PipelineForm(Form):
 
 
 class NightlyForm(Form):
-    """What is shown here is what runs. A night scores test."""
+    """A night scores test. In a schedule's overrides, an empty field keeps its served value."""
 
     unused = ("tune", "name", "lists", "split.dev_start", "split.test_start")
 

@@ -4,6 +4,7 @@ import hmac
 import re
 from base64 import b64encode
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,7 @@ def _report(path: Path, run: str) -> Response:
     with suppress(LakeError):
         lake = Lake.open(path, create=False)
         if run == "latest":
-            records = runs.history(lake)[::-1]
+            records = _newest_first(lake)
         else:
             records = [runs.find(lake, run)] if re.fullmatch(r"[\w-]+", run) else []
         for record in records:
@@ -78,3 +79,10 @@ def _report(path: Path, run: str) -> Response:
                 return FileResponse(output.path / "report.html", headers=_HEADERS)
     message = "There is no such report. Its run may still be working, or it has been removed."
     return PlainTextResponse(message, 404, _HEADERS)
+
+
+def _newest_first(lake: Lake) -> list[runs.Record]:
+    """The latest run, unless a night has failed since. Work on an older run comes after those."""
+    latest, records = runs.latest(lake), runs.history(lake)[::-1]
+    nights = takewhile(lambda record: record != latest, records)
+    return [*(r for r in nights if r.kind == "nightly"), *filter(None, [latest]), *records]

@@ -1,5 +1,6 @@
 """Prefect's server with the lake's reports: `python -m flows.runtime.server_app HOST PORT`."""
 
+import logging
 import os
 import sys
 from threading import Thread
@@ -9,6 +10,7 @@ import uvicorn
 from prefect.server.api.server import create_app
 from starlette.datastructures import Headers
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect
 from starlette.responses import PlainTextResponse
 
 from flows.runtime.location import lake_path
@@ -42,6 +44,10 @@ def main(host: str, port: int, child: bool) -> None:
     app = guarded(app) if host == "127.0.0.1" else app
     config = uvicorn.Config(app, host, port, log_level="warning", timeout_graceful_shutdown=5)
     server = uvicorn.Server(config)
+    for name in ("uvicorn.error", "prefect.server"):  # A browser that leaves a page is no fault.
+        logging.getLogger(name).addFilter(
+            lambda line: not (line.exc_info and isinstance(line.exc_info[1], ClientDisconnect))
+        )
 
     def stop_with_parent() -> None:
         sys.stdin.read()

@@ -7,6 +7,7 @@ import pytest
 from flows.runtime.forms import NightlyForm, PipelineForm
 from flows.runtime.server import configured_server
 from pipeline_config.loading import experiment_of
+from wikirecs.errors import InputError
 
 SERVED = experiment_of({
     "source": {"edits": ["a.csv"], "columns": {"editor": 'Kunde "1"'}, "filter": "a > 1\nand b"},
@@ -38,6 +39,12 @@ def test_a_schedule_overrides_and_a_form_replaces():
     assert run(form, scheduled=True) == served | {"score": {"k": 7, "average": "query"}}
     assert run(form) == {"source": served["source"], "score": {"k": 7}}
     assert "source" not in run(NightlyForm(wiki="wiki.invalid\n"))
+
+
+def test_other_settings_are_typed_as_the_help_shows_and_cannot_contradict_a_field():
+    assert run(PipelineForm(changes="score.average = query \n"))["score"] == {"average": "query"}
+    with pytest.raises(InputError, match="field of its own"):
+        run(PipelineForm(on="dev", changes="test = true"))
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ class Inspection:
     busters: list[dict[str, Any]]
 
 
-def inspect(fold: Fold, results: Results, article_url: str, positive: float | None) -> Inspection:
+def inspect(fold: Fold, results: Results, article_url: str, positive: float) -> Inspection:
     """Sample a fold's queries, and mark each listed page as seen, unrelated or neither."""
     split, rows = fold.split, _sample(fold)
     batch, catalogue = split.batch(rows, 0), split.snapshot.visits.catalogue
@@ -56,6 +56,7 @@ def inspect(fold: Fold, results: Results, article_url: str, positive: float | No
     apart = tops.keep((sources[0] < 0) & (sources[1] < 0))
     reasons = _reasons(batch, tops, catalogue, edited)
     index: dict[int, int] = {}
+    rated = split.ratings
 
     def indexed(pages: Array) -> list[int]:
         return [index.setdefault(page, len(index)) for page in pages.tolist()]
@@ -68,7 +69,10 @@ def inspect(fold: Fold, results: Results, article_url: str, positive: float | No
         ranks = [_ranks(pages[row], targets[row]) for pages in whole.values()]
         best = np.min([np.full(len(targets[row]), np.inf), *ranks], axis=0)
         order = np.argsort(best, kind="stable")[: 5 * SHOWN]
-        own_targets = targets[row][order]
+        own_targets, first = targets[row][order], split.targets.offsets[rows[row]]
+        liked = (
+            np.ones(len(best), bool) if rated is None else rated[first:][: len(best)] >= positive
+        )
         # A resurfacing target is shown however long ago it was visited.
         places = np.flatnonzero((np.arange(len(history)) < SHOWN) | np.isin(history, own_targets))
         explained = indexed(np.array([*reasons[row]]))
@@ -81,10 +85,10 @@ def inspect(fold: Fold, results: Results, article_url: str, positive: float | No
             "places": (places + 1).tolist(),
             "targets": indexed(own_targets),
             "allTargets": len(targets[row]),
-            "ratings": _ratings(fold, split.targets.offsets[rows[row]] + order),
+            "ratings": _ratings(fold, first + order),
             "resurfacing": not seen.isdisjoint(targets[row].tolist()),
             "discovery": not seen.issuperset(targets[row].tolist()),
-            "ranks": [int(r.min()) if np.isfinite(r).any() else 0 for r in ranks],
+            "ranks": [int(r[liked].min()) if np.isfinite(r[liked]).any() else 0 for r in ranks],
             "lengths": [int(pages.lengths[row]) for pages in whole.values()],
             "lists": [indexed(pages) for pages in own],
             "reasons": dict(zip(explained, reasons[row].values(), strict=True)),

@@ -67,26 +67,37 @@ def _weakest(results: Results) -> Iterator[str]:
     """The group of queries in which the overall winner does least well against the others."""
     for lead in select(results.comparisons, kind="lead", subset="all", metric="ndcg"):
         twins = select(results.comparisons, kind="twin", subset="all", metric="ndcg")
-        winner, rows = lead["model"], select(results.slices, metric="ndcg")
-        own = {winner, *(row["reference"] for row in twins)}
-        overall, pairs = (
-            select(results.scores, model=winner, subset="all", metric="ndcg")[0]["value"],
-            [],
+        winner, scores = lead["model"], select(results.scores, metric="ndcg")
+        own, (overall,) = (
+            {winner, *(r["reference"] for r in twins)},
+            select(scores, model=winner, subset="all"),
         )
-        for ours in select(rows, model=winner):
-            others = select(rows, slice=ours["slice"], group=ours["group"])
-            rival = max((r for r in others if r["model"] not in own), key=lambda r: r["value"])
-            whole = select(rows, slice=ours["slice"], model=winner) == [ours]
-            # Where no model does well, a ratio is noise.
-            if rival["value"] > overall / 10 and ours["queries"] >= _FEWEST_QUERIES and not whole:
-                pairs.append((ours, rival))
-        if pairs:
-            ours, rival = min(pairs, key=lambda pair: pair[0]["value"] / pair[1]["value"])
-            name, group = slice_names(results, ours)
+        groups: dict[str, list[Row]] = {}
+        for row in scores:
+            groups.setdefault(f"at {row['subset']}", []).append(row)
+        for row in select(results.slices, metric="ndcg"):
+            groups.setdefault("where “{}” is “{}”".format(*slice_names(results, row)), []).append(
+                row
+            )
+        found = []
+        for where, rows in groups.items():
+            (ours,) = select(rows, model=winner)
+            if _FEWEST_QUERIES <= ours["queries"] < overall["queries"]:
+                rival = max((r for r in rows if r["model"] not in own), key=lambda r: r["value"])
+                # Where no model does well, a ratio is noise, unless the intervals are apart.
+                apart = ours["high"] < rival["low"]
+                if apart or rival["value"] > overall["value"] / 10:
+                    found.append((not apart, ours["value"] / rival["value"], where, ours, rival))
+        if found:
+            _, ratio, where, ours, rival = min(found, key=lambda group: group[:2])
+            start = (
+                f"Against the others, {winner} is weakest"
+                if ratio < 1
+                else f"{winner}'s lead is smallest"
+            )
             yield (
-                f"Against the others, {winner} is weakest where “{name}” is “{group}”: nDCG "
-                f"{number(ours['value'])} to {rival['model']}'s {number(rival['value'])}, on "
-                f"{count(ours['queries'], 'query')}."
+                f"{start} {where}: nDCG {number(ours['value'])} to {rival['model']}'s "
+                f"{number(rival['value'])}, on {count(ours['queries'], 'query')}."
             )
 
 

@@ -57,7 +57,7 @@ def session_for(url: str, contact: str) -> "Session":
 
 
 def _require_recognised(contact: str) -> None:
-    if re.search(r"[@/.]example\.(org|com|net)\b", contact, re.IGNORECASE):
+    if re.search(r"[@/.]example\.(org|com|net)\b|User:(Your name|Name)\]", contact, re.IGNORECASE):
         raise InputError(f"{contact} is only an example. Give your own address with --contact.")
     if not _RECOGNISED.search(contact):
         raise InputError(

@@ -102,6 +102,12 @@ def _sample(context: SplitContext, queries: Queries) -> Queries:
     caps = range(1, sizes.max() + 1)
     cap = max(1, bisect_right(caps, limit, key=lambda cap: np.minimum(sizes, cap).sum()))
     rows = np.flatnonzero(permutation_within(groups, context.random(1)) < cap)
+    share = 1.0
+    if len(rows) > limit:  # Even one for each is too many, so editors are sampled too.
+        editors, counts = np.unique(queries.editor[rows], return_counts=True)
+        order = context.random(2).permutation(len(editors))
+        chosen = order[: max(1, np.searchsorted(np.cumsum(counts[order]), limit, "right"))]
+        rows, share = rows[np.isin(queries.editor[rows], editors[chosen])], len(chosen) / len(order)
     editor, moment, end = queries.editor[rows], queries.moment[rows], queries.end[rows]
-    weight = np.maximum(sizes[groups[rows]] / cap, 1)
+    weight = np.maximum(sizes[groups[rows]] / cap, 1) / share
     return Queries(editor, moment, end, weight, targets.take(rows))

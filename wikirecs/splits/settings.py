@@ -40,7 +40,7 @@ class SplitSettings(Settings):
         "", description="`time` and `window`: when test starts, in ISO 8601. Empty for automatic."
     )
     max_queries: int = Field(
-        50_000, ge=1, description="`time`: past this many queries, each editor's are sampled."
+        50_000, ge=1, description="`time`: past this many, queries and then editors are sampled."
     )
     without_history: bool = Field(
         False, description="`time`: also make a query of an editor's very first visit."

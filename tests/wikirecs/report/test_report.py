@@ -126,11 +126,13 @@ def test_the_report_names_its_inputs_and_its_commands_work_as_pasted(cli, log):
     page = Path(run["report"]).read_text(encoding="utf-8")
     assert checksum(log) in page and checksum(Path("my items.csv")) in page
     *again, show = (shlex.split(unescape(c))[1:] for c in re.findall('"command">(.*?)<', page))
-    assert len(again) == 3
+    assert len(again) == 4
+    export = again.pop(2)
     for words in again:
         found = cli(*words)
         assert found["scores"] == run["scores"]
         assert f"<h1>{log.name}</h1>" in Path(found["report"]).read_text(encoding="utf-8")
+    assert cli(*export)["rows"]
     assert cli(*show)["stage"] == "score"
 
 

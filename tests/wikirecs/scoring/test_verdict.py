@@ -74,6 +74,8 @@ def test_the_winner_s_weakest_group_is_one_that_matters():
             "metric": "ndcg",
             "value": value,
             "queries": size,
+            "low": 0,
+            "high": 1,
         }
         for group, (*values, size) in groups.items()
         for model, value in zip("ab", values, strict=True)

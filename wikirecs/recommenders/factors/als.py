@@ -70,14 +70,17 @@ class ALS(FactorRecommender):
         return weights
 
     def train(self, confidence: "csr_matrix") -> Factors:
-        """Fit the factors. Our solver is the faster if most pages have two editors or fewer."""
-        chosen, (editors, pages) = self.settings, confidence.shape
-        sizes = confidence.getnnz(axis=0)
-        if 2 * np.count_nonzero(sizes <= 2) <= editors + pages:
-            return self.train_with_implicit(confidence)
-        crowded = int(np.count_nonzero(sizes > solver.MOST_BLENDED))
+        """Fit the factors. The solver blends the columns, so the longer side goes there."""
+        if np.count_nonzero(confidence.getnnz(axis=1)) <= confidence.shape[1]:
+            return self._solve(confidence)
+        pages = self._solve(confidence[confidence.getnnz(axis=1) > 0].T.tocsr()).editors
+        return Factors.of(pages[:0], pages)
+
+    def _solve(self, confidence: "csr_matrix") -> Factors:
+        chosen, rows = self.settings, confidence.shape[0]
+        crowded = int(np.count_nonzero(confidence.getnnz(axis=0) > solver.MOST_BLENDED))
         longest = int(np.diff(confidence.indptr).max())
-        self._require(4 * editors + 2 * crowded + threads() * longest, confidence.nnz)
+        self._require(4 * rows + 2 * crowded + threads() * longest, confidence.nnz)
         return solver.train(
             confidence, chosen.factors, chosen.regularisation, chosen.iterations, chosen.seed
         )

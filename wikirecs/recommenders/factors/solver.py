@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 # A page with more editors than this is crowded.
 MOST_BLENDED = 8
-# Conjugate-gradient steps for each editor in a round, and the limit for a full solve.
-_EDITOR_STEPS, ALL_STEPS = 2, 200
+# Conjugate-gradient steps for each editor and crowded page in a round, and the limit for a full solve.
+_STEPS, ALL_STEPS = 2, 200
 # Editors move this many times as far as the step found. Below 2 the loss still falls, and sooner.
 _OVER_RELAXATION = 1.7
 _BLOCK = 1024
@@ -59,10 +59,10 @@ def train(
     editors = random.standard_normal((len(problem.counts), factors), np.float32)
     editors *= 0.01 * np.sqrt(problem.counts, dtype=np.float32)[:, None]
     with track("Fitting factors", iterations) as advance:
-        to_plain, gram = problem.page_step(editors)
+        to_plain, gram = problem.page_step(editors, np.zeros((factors, factors)))
         for _ in range(iterations):
-            problem.editor_step(editors, to_plain, gram)
-            to_plain, gram = problem.page_step(editors)
+            trade = problem.editor_step(editors, to_plain, gram)
+            to_plain, gram = problem.page_step(editors, to_plain / trade)
             advance(1)
     return Factors(
         editors, problem.columns, problem.terms, transform(problem.table, to_plain), gram
@@ -92,19 +92,22 @@ class _Problem:
             shape=(len(sizes), n_editors + len(own)),
         )
         self.themselves = parts(identity(n_editors, np.float32, "csr"))
-        self.table = np.empty((n_editors + len(own), factors), np.float32)
+        self.table = np.zeros((n_editors + len(own), factors), np.float32)
         self.penalty = penalty
 
-    def page_step(self, editors: Array) -> tuple[Array, Array]:
-        """Solve for every page. Return the transform from the table to plain factors, and YᵀY."""
+    def page_step(self, editors: Array, to_plain: Array) -> tuple[Array, Array]:
+        """Solve for blended pages, and improve the crowded ones.
+
+        Takes and returns the transform from the table to plain factors. Also returns YᵀY.
+        """
         whiten = whitener(gram_of(editors), self.penalty)
         table, terms = self.table, parts(self.terms)
         white, own = transform(editors, whiten, table[: len(editors)]), table[len(editors) :]
         squares = np.einsum("ef,ef->e", white, white)
         blend = partial(kernels.blend, parts(self.blended), table, squares, terms[2])
         in_chunks(blend, self.blended.shape[0], 1 << 15)
-        own[:] = 0
-        solve = partial(kernels.solve, parts(self.crowded), self.themselves, table, ALL_STEPS, own)
+        transform(own, to_plain @ np.linalg.inv(whiten).T)
+        solve = partial(kernels.solve, parts(self.crowded), self.themselves, table, _STEPS, own)
         in_chunks(solve, len(own), 256)
 
         def half_gram(start: int, stop: int) -> Array:
@@ -115,18 +118,22 @@ class _Problem:
         half = _summed(half_gram, len(editors))
         return whiten.T, whiten @ (half + half.T + gram_of(own)) @ whiten.T
 
-    def editor_step(self, editors: Array, to_plain: Array, gram: Array) -> None:
-        """Improve `editors` in place. Whitening also preconditions the conjugate gradients."""
+    def editor_step(self, editors: Array, to_plain: Array, gram: Array) -> float:
+        """Improve `editors` in place. Whitening also preconditions the conjugate gradients.
+
+        Returns the number that the pages' factors are now to be divided by.
+        """
         # Trading scale between the sides changes no score. This trade makes the penalty least.
         trade = ((np.trace(gram) + 1e-20) / (float(np.vdot(editors, editors)) + 1e-20)) ** 0.25
         whiten, terms = whitener(gram / trade**2, self.penalty), parts(self.terms)
         table = transform(self.table, to_plain @ whiten / trade)
         before = transform(editors, np.linalg.inv(whiten).T * trade).copy()
-        solve = partial(kernels.solve, self.by_editor, terms, table, _EDITOR_STEPS, editors)
+        solve = partial(kernels.solve, self.by_editor, terms, table, _STEPS, editors)
         in_chunks(solve, len(editors), 256)
         before *= (1 - _OVER_RELAXATION) / _OVER_RELAXATION
         editors += before
         transform(editors, whiten.T * _OVER_RELAXATION)
+        return float(trade)
 
 
 def parts(matrix: "csr_matrix") -> kernels.Sparse:

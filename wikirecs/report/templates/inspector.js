@@ -48,7 +48,7 @@ function ratings(query) {
     row("td", title(page), query.ratings.map(([, values]) => values[at])),
   );
   const head = element("thead", {}, row("th", "Rating", query.ratings.map(([name]) => name)));
-  return element("table", {}, head, element("tbody", {}, ...rows.slice(0, 10)));
+  return element("table", {}, head, element("tbody", {}, ...rows));
 }
 
 function show() {
