@@ -10,8 +10,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -64,6 +65,8 @@ class Lake:
     run: str | None = None
     # The stages whose outputs are made again even if they are stored, to compare the two.
     forced: frozenset[str] = frozenset()
+    # The content hashes of what a live run has written or checked, by key. It checks each once.
+    _sound: dict[str, str] = field(default_factory=dict, compare=False)
 
     @staticmethod
     def open(path: Path | str, create: bool = True) -> "Lake":
@@ -167,7 +170,7 @@ class Lake:
         self.require_writable()
         self.sweep()
         with locked(self.root / ".live" / run):
-            yield replace(self, run=run)
+            yield replace(self, run=run, _sound={})
 
     def in_use(self) -> set[str]:
         """The keys of the outputs that live runs have touched."""
@@ -231,7 +234,11 @@ class Lake:
                 lease.write(f"{key}\n")
         path = self.root / key
         output = Output.read(path)
+        if self.run and output and self._sound.get(key) == output.content:
+            return output
         damage = output.damage() if output else [MANIFEST]
+        if output and not damage:
+            self._sound[key] = output.content
         if damage and path.exists() and not self.read_only:
             moved_to = self._move_aside(key)
             log.warning(
@@ -272,16 +279,28 @@ class Lake:
         self._removal_mark(fresh.key).unlink(missing_ok=True)
         sync(destination.parent)
         sync(self.root)
+        self._sound[fresh.key] = fresh.content
         return replace(fresh, path=destination)
 
     def _reason(self, recipe: Recipe) -> str:
         """How the recipe differs from the most similar output that the lake has."""
-        others = [output.manifest for output in reversed(self.outputs(recipe.stage))]
-        changes = [recipe.changes_from(other) for other in others if other.label == recipe.label]
+        stage = self.root / recipe.stage
+        names = os.listdir(stage) if stage.is_dir() else ()  # noqa: PTH208  (a tenth of the time)
+        alike = (name for name in names if _label_of(stage, name) == recipe.label)
+        others = [o.manifest for name in alike if (o := Output.read(stage / name))]
+        others.sort(key=lambda other: other.created, reverse=True)
+        changes = [recipe.changes_from(other) for other in others]
         fewest = min(changes, key=len, default=[])
         if len(fewest) > 4:
             fewest[2:-2] = ["…"]
         return "; ".join(fewest) or "not in the lake"
+
+
+@cache
+def _label_of(stage: Path, version: str) -> str | None:
+    """Read once, since a folder of many files makes as many outputs."""
+    output = Output.read(stage / version) if _VERSION.fullmatch(version) else None
+    return output.manifest.label if output else None
 
 
 def _made(recipe: Recipe, make: Make, folder: Path) -> Output:

@@ -1,9 +1,11 @@
-"""The import stage: files → edits. Each file is one output, so a new file costs only itself."""
+"""The import stage: files → edits. A file, or a bundle of small ones, is one output."""
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from threading import Event
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,7 +23,7 @@ from wikirecs.data.summary import SourceSummary
 from wikirecs.errors import InputError
 from wikirecs.io import compression
 from wikirecs.runtime import machine, progress
-from wikirecs.sources import READERS, download, importing
+from wikirecs.sources import READERS, bundles, download, importing
 from wikirecs.sources.listing import list_files
 from wikirecs.sources.settings import DumpSettings, SourceSettings
 
@@ -40,28 +42,41 @@ def import_files(
     if not files:
         raise InputError("There is nothing to import. Give --edits, or set source.dump.wiki.")
     code = code_of(__name__, importing, *READERS)
-    steps, stop = [], Event()
+    checksums: dict[Path, str] = {}
+    first_with: dict[str, Path] = {}
+    for path, stamp in zip(files, machine.threaded_map(_checksum, files), strict=True):
+        if first_with.setdefault(stamp, path) == path:
+            checksums[path] = stamp
+        else:
+            log.warning("%s is a copy of %s, so it is left out.", path, first_with[stamp])
+    # A message finds its run in the UI by the context.
+    stop, context, groups = Event(), copy_context(), [*bundles.bundles(checksums)]
+
+    def one(path: Path, stamp: str, label: str = "") -> Built:
+        return _import(lake, path, stamp, label or path.name, settings, content, code, stop)
+
+    def read(group: list[Path]) -> list[tuple[Path, Built]]:
+        if len(group) > 1:
+            # If it fails, the files are read apart, and the message names the one at fault.
+            with suppress(InputError), NamedTemporaryFile(suffix=group[0].suffix) as file:
+                Path(file.name).write_bytes(bundles.joined(group))
+                label = f"{group[0].name} to {group[-1].name}"
+                return [(group[0], one(Path(file.name), checksum(Path(file.name)), label))]
+        return [(path, one(path, checksums[path])) for path in group]
+
+    found: list[tuple[Path, Built]] = []
     with (
-        progress.track("Importing", sum(path.stat().st_size for path in files)) as advance,
+        progress.track("Importing", sum(path.stat().st_size for path in checksums)) as advance,
         ThreadPoolExecutor(machine.threads()) as pool,
     ):
         try:
-            # A message finds its run in the UI by the context.
-            context = copy_context()
-            built = pool.map(
-                lambda path: context.copy().run(_import, lake, path, settings, content, code, stop),
-                files,
-            )
-            for path, step in zip(files, built, strict=True):
-                steps.append(step)
-                advance(path.stat().st_size)
+            built = pool.map(lambda group: context.copy().run(read, group), groups)
+            for group, own in zip(groups, built, strict=True):
+                found += own
+                advance(sum(path.stat().st_size for path in group))
         finally:
             stop.set()  # so that an error or Ctrl-C does not wait for the other files
-    parts: dict[Output, Path] = {}
-    for path, step in zip(files, steps, strict=True):
-        if step.output in parts:
-            log.warning("%s is a copy of %s, so it is left out.", path, parts[step.output])
-        parts.setdefault(step.output, path)
+    parts, steps = {step.output: path for path, step in found}, [step for _, step in found]
     _refuse_mixture(parts)
     return Source(tuple(parts), steps=tuple(steps))
 
@@ -74,16 +89,23 @@ def _downloaded(dump: DumpSettings, contact: str) -> list[Path]:
         return download.download(dump, contact)
 
 
+def _checksum(path: Path) -> str:
+    with compression.wrap_read_errors(path):
+        return checksum(path)
+
+
 def _import(
     lake: Lake,
     path: Path,
+    content: str,
+    label: str,
     settings: SourceSettings,
     with_content: bool,
     code: dict[str, str],
     stop: Event,
 ) -> Built:
     with compression.wrap_read_errors(path):
-        before, content = _stamp(path), checksum(path)
+        before = _stamp(path)
 
     def make(folder: Path) -> dict[str, Any]:
         try:
@@ -95,7 +117,7 @@ def _import(
                     raise InputError("It changed while it was read. Run again once it is complete.")
 
     reading = settings.model_dump(exclude={"edits", "dump"}) | {"content": with_content}
-    recipe = Recipe("import", {"file": content, **reading}, code=code, label=path.name)
+    recipe = Recipe("import", {"file": content, **reading}, code=code, label=label)
     return lake.build(recipe, make)
 
 

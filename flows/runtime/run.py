@@ -11,6 +11,7 @@ from flows.runtime.plan import Plan
 from flows.runtime.result import RunResult
 from tasks.support.task import Call, Future, current_run
 from wikirecs.runtime.memory import release_memory
+from tasks.split import close_split
 
 log = logging.getLogger("wikirecs.run")
 
@@ -89,6 +90,7 @@ def execute(plan: Plan, graph: Graph, engine: Engine) -> RunResult:
             raise
         finally:
             current_run.reset(token)
+            close_split()
         runs.append(lake, record)
         if plan.becomes_latest(record, runs.latest(lake)):
             runs.set_latest(lake, record)

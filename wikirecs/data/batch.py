@@ -14,18 +14,8 @@ from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import OPTIONAL, Catalogue, Visits
 from wikirecs.runtime.ragged import Array, Ragged
 
-_PER_QUERY = (
-    "editors",
-    "moments",
-    "history",
-    "times",
-    "ratings",
-    "excluded",
-    "view",
-    "baskets",
-    "edits",
-    "seconds",
-)
+_PER_VISIT = ("history", "times", "ratings", "baskets", "edits", "seconds")
+_PER_QUERY = ("editors", "moments", "excluded", "view", *_PER_VISIT)
 
 
 class Seen(NamedTuple):
@@ -41,7 +31,10 @@ class Seen(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Queries to answer together, at most one per editor. Row `i` of each field is query `i`."""
+    """Queries to answer together. Row `i` of each field is query `i`.
+
+    Only built-in models get several queries of one editor.
+    """
 
     editors: Array  # int32, shape (queries,)
     moments: Array  # int64 microseconds, shape (queries,)
@@ -111,6 +104,14 @@ class Batch:
         """The queries at these indices."""
         parts = {name: getattr(self, name) for name in _PER_QUERY}
         return replace(self, **{n: p.take(queries) for n, p in parts.items() if p is not None})
+
+    def latest(self, count: int) -> "Batch":
+        """The same queries, with only the last `count` visits of each history."""
+        if self.history.lengths.max(initial=0) <= count:
+            return self
+        cells = self.history.like(np.arange(len(self.history.values))).tail(count)
+        parts = {name: getattr(self, name) for name in _PER_VISIT}
+        return replace(self, **{n: p.select(cells) for n, p in parts.items() if p is not None})
 
     @cached_property
     def steps_back(self) -> Array:

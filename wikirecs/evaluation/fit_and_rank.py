@@ -74,10 +74,13 @@ def rank(
 ) -> dict[str, Ragged]:
     """Each variant's checked lists, for the queries at `rows` (ascending) or for all."""
     rows = np.arange(len(split.queries)) if rows is None else rows
+    # An editor's later history holds their earlier target, so a model gets one query of theirs at a
+    # time. Ours are tested to answer each query alone, and are much faster without small batches.
+    batches = split.runs if _is_built_in(model) else split.rounds
     asked = [rows[:0]]
     predictions: dict[str, list[Ragged]] = {variant: [Ragged.of([])] for variant in variants}
     with track(f"Ranking with {type(model).__name__}", len(rows)) as advance:
-        for batch_rows in split.rounds(rows, batch_size):
+        for batch_rows in batches(rows, batch_size):
             for variant, lists in rank_batch(model, split.batch(batch_rows, k), variants).items():
                 predictions.setdefault(variant, []).append(lists)
             asked.append(batch_rows)
@@ -107,6 +110,11 @@ def rank_batch(
     if balances and "plain" in variants and hasattr(model, "recommend_balances"):
         predictions |= call(model, "recommend_balances", batch, convert=_by_balance)
     return {n: _checked(model, batches.get(n, batch), lists) for n, lists in predictions.items()}
+
+
+def _is_built_in(model: Recommender) -> bool:
+    module = type(model).__module__
+    return module.startswith("wikirecs.recommenders.") and ".adapters." not in module
 
 
 def _makes_both_at_once(model: Recommender) -> bool:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from wikirecs.errors import InputError
 
 
+@lru_cache(4096)
 def plain(name: str) -> str:
     """Normalise a column's name: drop case, punctuation and RecBole's type suffix.
 

@@ -96,7 +96,7 @@ def names(column: pa.Array) -> pa.Array:
     # Searching is several times faster than rewriting, and nearly every column is clean.
     if pc.or_(pc.starts_with(column, " "), pc.ends_with(column, " ")).true_count:
         column = text(pc.ascii_trim(column, " "))
-    accented = pc.invert(pc.string_is_ascii(column)).fill_null(False)
+    accented = pc.and_kleene(column.is_valid(), pc.invert(pc.string_is_ascii(column)))
     if pc.match_substring_regex(column.filter(accented), _COMBINING).true_count:
         # Arrow's own function decomposes accents instead, in the releases that RecTools works with.
         cells = column.filter(accented).dictionary_encode()

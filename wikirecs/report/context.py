@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 from wikirecs.data.summary import LogSummary
 from wikirecs.scoring.results import Row
 from wikirecs.scoring.settings import ScoreSettings
-from wikirecs.scoring.wording import count
 
 _LIBRARIES = (
     "wikirecs", "numpy", "scipy", "pandas", "pyarrow", "numba", "implicit", "lightgbm", "rectools",
@@ -72,4 +71,4 @@ class ReportContext:
             return wiki
         if not names:
             return "A simulated wiki" if self.log.simulated else "A table in memory"
-        return names[0] + f" and {count(len(names) - 1, 'more file')}" * (len(names) > 1)
+        return names[0] + " and more files" * (len(names) > 1)

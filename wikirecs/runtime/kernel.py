@@ -11,6 +11,8 @@ from numba import njit
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_REORDER = {"reassoc", "contract", "nsz"}
+
 
 def kernel(function: F) -> F:
     """Compile a function with numba, cached on disk and releasing the GIL."""
@@ -19,14 +21,18 @@ def kernel(function: F) -> F:
 
 def vector_kernel(function: F) -> F:
     """As `kernel`, but floating-point sums may be reordered, so that they vectorise."""
-    flags = {"reassoc", "contract", "nsz"}
-    return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+    return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)(function))
 
 
-def inner_kernel(function: F) -> F:
+def inner_kernel(function: F, **more: Any) -> F:
     """As `kernel`, for one that only kernels call, very often, and that allocates nothing.
 
     It keeps no count of references to its arrays, which would take most of its time.
     """
     options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(F, njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+    return cast(F, njit(error_model="numpy", no_cfunc_wrapper=True, **options, **more)(function))
+
+
+def inner_vector_kernel(function: F) -> F:
+    """As `inner_kernel`, for one that a `vector_kernel` calls."""
+    return inner_kernel(function, fastmath=_REORDER)

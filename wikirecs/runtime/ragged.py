@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wikirecs.errors import InvalidPrediction
-from wikirecs.runtime.kernel import kernel
+from wikirecs.runtime.kernel import inner_kernel, kernel
 
 Array = NDArray[Any]
 
@@ -56,10 +56,11 @@ class Ragged:
     @staticmethod
     def spans(starts: Array, stops: Array) -> "Ragged":
         """Build rows of ranges: row `i` is `range(starts[i], stops[i])`."""
-        lengths = stops - starts
-        values = np.repeat(stops - np.cumsum(lengths), lengths)
-        values += np.arange(len(values))
-        return Ragged.from_lengths(lengths, values)
+        offsets = np.zeros(len(starts) + 1, np.int64)
+        np.cumsum(stops - starts, out=offsets[1:])
+        values = np.empty(offsets[-1], np.int64)
+        _count_up(starts.astype(np.int64), offsets, values)
+        return Ragged(offsets, values)
 
     @staticmethod
     def stack(parts: "Sequence[Ragged]") -> "Ragged":
@@ -160,7 +161,7 @@ class Ragged:
         >>> Ragged.of([[4, 6], [6]]).find(Ragged.of([[6, 5], [6, 4]])).tolist()
         [1, -1, 2, -1]
         """
-        slots = np.zeros(4 << int(self.lengths.max(initial=0)).bit_length(), np.int64)
+        slots = np.zeros(8 << int(self.lengths.max(initial=0)).bit_length(), np.int64)
         found = np.empty(len(pages.values), np.int64)
         _find(self.offsets, self.values, pages.offsets, pages.values, slots, found)
         return found
@@ -247,6 +248,13 @@ def _not_a_page(value: Any) -> InvalidPrediction:
 
 
 @kernel
+def _count_up(starts: Array, offsets: Array, values: Array) -> None:
+    for row in range(len(starts)):
+        for cell in range(max(offsets[row], 0), min(offsets[row + 1], len(values))):
+            values[np.uint64(cell)] = starts[row] + cell - offsets[row]
+
+
+@kernel
 def _find(
     offsets: Array, values: Array, starts: Array, pages: Array, slots: Array, found: Array
 ) -> None:
@@ -255,19 +263,20 @@ def _find(
         if starts[row] == starts[row + 1]:
             continue
         first, size = offsets[row], 4
-        while size < 4 * (offsets[row + 1] - first):
+        while size < 8 * (offsets[row + 1] - first):
             size *= 2
         for cell in range(offsets[row + 1] - 1, first - 1, -1):
-            slots[_slot(values[cell], values, slots, first, size)] = cell + 1
-        for cell in range(starts[row], starts[row + 1]):
+            slots[_slot(values[np.uint64(cell)], values, slots, first, size)] = cell + 1
+        for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             stored = slots[_slot(pages[cell], values, slots, first, size)]
             found[cell] = stored - 1 if stored > first else -1
 
 
-@kernel
-def _slot(page: int, values: Array, slots: Array, first: int, size: int) -> int:
+@inner_kernel
+def _slot(page: int, values: Array, slots: Array, first: int, size: int) -> np.uint64:
     # What earlier rows left is at most `first`, and counts as free, so nothing needs clearing.
-    slot = (page * 0x9E3779B1 >> 13) & (size - 1)
-    while slots[slot] > first and values[slots[slot] - 1] != page:
-        slot = (slot + 1) & (size - 1)
+    mask = np.uint64(size - 1)
+    slot = np.uint64(page * 0x9E3779B1 >> 13) & mask
+    while slots[slot] > first and values[np.uint64(slots[slot] - 1)] != page:
+        slot = (slot + np.uint64(1)) & mask
     return slot

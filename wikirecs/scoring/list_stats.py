@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wikirecs.data.visits import Visits
+from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.scoring.outcomes import Fold
 from wikirecs.scoring.results import Row
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # Diversity and overlap are measured on this many lists, evenly spread over the queries.
 SAMPLED_LISTS = 2000
+_MOST_CELLS, _FEWEST_LISTS = 20_000_000, 100
 
 
 def list_stats_and_overlaps(fold: Fold) -> tuple[list[Row], list[Row]]:
@@ -59,7 +61,8 @@ def _exposure(lists: Ragged, fit: Visits) -> Row:
     gini = inequality of how often each page of the catalogue is listed, from 0 to 1
     """
     size, editors = fit.catalogue.n_pages, fit.editors_per_page[lists.values]
-    times = np.sort(np.unique(lists.values, return_counts=True)[1])
+    times = np.bincount(lists.values)
+    times = np.sort(times[times > 0])
     places = np.arange(size - len(times), size) + 1
     everyone = np.count_nonzero(fit.by_editor.lengths)
     return {
@@ -73,18 +76,39 @@ def _exposure(lists: Ragged, fit: Visits) -> Row:
 
 def _diversity(lists: Ragged, vectors: "csr_matrix") -> float | None:
     """1 − the mean cosine between the editors of two pages in one list."""
-    from scipy.sparse import csr_matrix
-
-    several = lists.lengths > 1
-    if not several.any():
+    several = np.flatnonzero(lists.lengths > 1)
+    if not len(several):
         return None
-    shape = len(lists), vectors.shape[0]
-    sums = csr_matrix((np.ones(len(lists.values)), lists.values, lists.offsets), shape) @ vectors
-    # |Σ v|² is the sum of all pairs' cosines, plus 1 for each page that has editors.
-    sums.data **= 2
-    own = np.bincount(lists.owners, np.diff(vectors.indptr)[lists.values] > 0, len(lists))
-    cosines = (np.asarray(sums.sum(axis=1)).ravel() - own)[several]
-    return float(1 - (cosines / (lists.lengths * (lists.lengths - 1))[several]).mean())
+    # Pages with very many editors are slow to compare, so fewer of their lists are.
+    cells = int(np.diff(vectors.indptr)[lists.values].sum())
+    lists = lists.take(several[:: max(min(cells // _MOST_CELLS, len(several) // _FEWEST_LISTS), 1)])
+    sums, cosines = np.zeros(vectors.shape[1]), np.zeros(len(lists))
+    matrix = vectors.indptr, vectors.indices, vectors.data
+    _sum_cosines(lists.offsets, lists.values, *matrix, sums, cosines)
+    return float(1 - (2 * cosines / (lists.lengths * (lists.lengths - 1))).mean())
+
+
+@kernel
+def _sum_cosines(
+    offsets: Array,
+    pages: Array,
+    starts: Array,
+    editors: Array,
+    weights: Array,
+    sums: Array,
+    out: Array,
+) -> None:
+    """For each list, the sum of each page's dot product with those before it."""
+    for row in range(len(out)):
+        total = 0.0
+        for page in pages[offsets[row] : offsets[row + 1]]:
+            for cell in range(np.uint64(starts[page]), np.uint64(starts[page + 1])):
+                total += weights[cell] * sums[np.uint32(editors[cell])]
+                sums[np.uint32(editors[cell])] += weights[cell]
+        out[row] = total
+        for page in pages[offsets[row] : offsets[row + 1]]:
+            for cell in range(np.uint64(starts[page]), np.uint64(starts[page + 1])):
+                sums[np.uint32(editors[cell])] = 0
 
 
 def _overlaps(lists: dict[str, Ragged], kind: str) -> Iterator[Row]:

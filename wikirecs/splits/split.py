@@ -18,6 +18,8 @@ from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.splits.snapshot import DEV, PARTS, Queries, Snapshot, SplitName
 
 BATCH_SIZE = 4096
+# About the most visits in the histories of one batch of `runs`.
+_BATCH_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +113,12 @@ class Split:
             for start in range(0, len(same_turn), size):
                 yield same_turn[start : start + size]
 
+    def runs(self, rows: Array, size: int = BATCH_SIZE) -> Iterator[Array]:
+        """Divide query `rows` into consecutive batches, in which an editor may ask often."""
+        cells = np.cumsum(self.history_lengths[rows]) // _BATCH_CELLS
+        for run in np.split(rows, np.flatnonzero(np.diff(cells)) + 1):
+            yield from (run[start : start + size] for start in range(0, len(run), size))
+
     @cached_property
     def targets(self) -> Ragged:
         """Each query's target pages: int32, a row per query."""
@@ -154,6 +162,8 @@ class Split:
         Only such a page can be known to a model. Without `catalogue`, only visits count. The other
         arguments and the result are as for `seen`.
         """
+        if (self._public_since[pages.values] < self.queries.moment.min(initial=FOREVER)).all():
+            return np.ones(len(pages.values), bool)
         moments = (self.queries.moment if rows is None else self.queries.moment[rows])[pages.owners]
         public = self._public_since[pages.values] < moments
         if catalogue and self.content:

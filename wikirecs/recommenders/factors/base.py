@@ -79,7 +79,7 @@ class FactorRecommender(ArrayRecommender):
             )  # fmt: skip
 
         # Larger chunks multiply faster, but a small batch should still be shared between cores.
-        most = 128 if len(self.table) < 500_000 else 32
+        most = 512 if len(self.table) < 8_000 else 128 if len(self.table) < 500_000 else 32
         with one_blas_thread():
             in_chunks(work, len(batch), min(most, max(16, (len(batch) + 1) // 2)))
         variants = zip(

@@ -4,6 +4,7 @@ A page's vector is a weighted sum of rows of a `table`: its **terms**. None of t
 BLAS, so a result never depends on what else is computed with it.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
 
-from wikirecs.runtime.kernel import vector_kernel
+from wikirecs.runtime.kernel import inner_vector_kernel, vector_kernel
 from wikirecs.runtime.ragged import Array
 
 # The offsets, indices and values of a sparse matrix.
 Sparse = tuple[Array, Array, Array]
+
+# Ranges of absolute cosines, in the order in which `top` reads their rows.
+_BANDS = tuple((np.float32(low), np.float32(high)) for high, low in pairwise((2, 0.3, 0.15, 0)))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -33,7 +37,7 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), build
 
 
-@vector_kernel
+@inner_vector_kernel
 def _prefetch_ahead(columns: Array, cell: int, terms: Sparse, table: Array) -> None:
     """Fetch each link from page to terms to table rows early: memory is slower than the sums."""
     term_starts, term_rows, weights = terms
@@ -47,7 +51,7 @@ def _prefetch_ahead(columns: Array, cell: int, terms: Sparse, table: Array) -> N
                 _prefetch(table, term_rows[term] * table.shape[1] + f)
 
 
-@vector_kernel
+@inner_vector_kernel
 def _dot(left: Array, i: int, right: Array, j: int) -> Any:
     total = np.float32(0)
     for f in range(left.shape[1]):
@@ -55,13 +59,19 @@ def _dot(left: Array, i: int, right: Array, j: int) -> Any:
     return total
 
 
-@vector_kernel
+@inner_vector_kernel
+def _set(out: Array, i: int, scale: Any, rows: Array, j: int) -> None:
+    for f in range(out.shape[1]):
+        out[i, f] = scale * rows[j, f]
+
+
+@inner_vector_kernel
 def _add(out: Array, i: int, scale: Any, rows: Array, j: int) -> None:
     for f in range(out.shape[1]):
         out[i, f] += scale * rows[j, f]
 
 
-@vector_kernel
+@inner_vector_kernel
 def _matvec(vectors: Array, used: int, excess: Array, shifts: Array, x: Array, out: Array) -> None:
     """out = x + Σ (slope × v·x − shift) v. Four vectors at a time share the loads of x and out."""
     for f in range(len(x)):
@@ -109,8 +119,7 @@ def solve(
             if not (single and term_rows[first] == lone):
                 _prefetch_ahead(columns, cell, terms, table)
                 lone, scale = (term_rows[first], np.float32(1)) if single else (-1, weights[first])
-                for f in range(table.shape[1]):
-                    vectors[used, f] = scale * table[term_rows[first], f]
+                _set(vectors, used, scale, table, term_rows[first])
                 for term in range(first + 1, end):
                     _add(vectors, used, weights[term], table, term_rows[term])
                 excess[used] = shifts[used] = 0
@@ -192,7 +201,7 @@ def half_products(
         _add(out, editor - start, np.float32(own / 2), table, editor)
 
 
-@vector_kernel
+@inner_vector_kernel
 def _insert(scores: Array, listed: Array, score: float, page: int) -> None:
     """Put a page in its place in a list, unless it is there already or falls off the end."""
     at = len(listed)
@@ -257,7 +266,7 @@ def top(
                 bans[excluded[cell]] |= 1 << variant
         best, near, threshold = scores[query], cosines[query], -np.inf
         # The rows closest to the query go first, to raise the threshold early.
-        for low, high in ((np.float32(0.3), np.float32(2)), (np.float32(0), np.float32(0.3))):
+        for low, high in _BANDS:
             count = _candidate_rows(
                 near, farthest, low, high, np.float32(threshold - margin), candidates
             )

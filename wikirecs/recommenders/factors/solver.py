@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # A page with more editors than this is crowded.
 MOST_BLENDED = 8
-# Conjugate-gradient steps for each editor and crowded page in a round, and the limit for a full solve.
+# Conjugate-gradient steps per editor or crowded page in a round, and in a full solve.
 _STEPS, ALL_STEPS = 2, 200
 # Editors move this many times as far as the step found. Below 2 the loss still falls, and sooner.
 _OVER_RELAXATION = 1.7
@@ -115,7 +115,7 @@ class _Problem:
             kernels.half_products(self.by_editor, terms, table, halves, start, stop)
             return white[start:stop].T @ halves.astype(np.float64)
 
-        half = _summed(half_gram, len(editors))
+        half = _summed(half_gram, len(editors) * bool(self.blended.nnz))
         return whiten.T, whiten @ (half + half.T + gram_of(own)) @ whiten.T
 
     def editor_step(self, editors: Array, to_plain: Array, gram: Array) -> float:

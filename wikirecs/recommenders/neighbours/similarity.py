@@ -165,7 +165,9 @@ def search(source: "csr_matrix", target: "csr_matrix", count: int, setting: str)
 
 def _slots(pages: Array, size: int) -> tuple[Array, Array]:
     """`pages` renumbered in order of first appearance, and the page of each number."""
-    distinct = pages[~Ragged.of([pages]).repeats()]
+    first = np.full(size, len(pages))
+    np.minimum.at(first, pages, np.arange(len(pages)))
+    distinct = pages[np.sort(first[first < len(pages)])]
     slot_of = np.empty(size, np.int32)
     slot_of[distinct] = np.arange(len(distinct))
     return slot_of[pages], distinct

@@ -28,6 +28,8 @@ _EVIDENCE = {
     "links_in": 1, "text_to_best": 0.3, "network_to_best": 10, "ridge_2_to_best": 2,
     "neighbours_0_to_best": 0.5,
 }  # fmt: skip
+# History features read this many visits, which bounds the cost of a query.
+_LATEST_VISITS = 500
 
 
 class Part(Protocol):
@@ -92,6 +94,7 @@ def make_candidates(batch: Batch, signals: Signals = Signals()) -> Candidates:  
         weight * features[name] for name, weight in _EVIDENCE.items() if name in features
     )
     repeat = (features["by_hours"] + features["by_steps"]) / 2 if signals.returns else 1
+    repeat = np.where(np.less(repeat, 0), 1e-4, repeat)  # It was seen before `_LATEST_VISITS`.
     # The history's pages share odds of 1, so where many are wanted, each has less.
     scale = 3000 if signals.several and signals.returns else 100
     prior = np.log(np.where(is_new, 1e-4 + np.asarray(evidence) / scale, repeat))
@@ -102,11 +105,15 @@ class _History:
     """Candidates and features from the editor's own history."""
 
     def __init__(self, batch: Batch, signals: Signals) -> None:
-        self.batch, self.count = batch, 80 if signals.several else 30
+        self.batch, self.count = (
+            batch.latest(_LATEST_VISITS) if signals.returns else batch,
+            80 if signals.several else 30,
+        )
         self.own: Features = {}
         if signals.returns:
-            history = HistoryFeatures(batch)
+            history = HistoryFeatures(self.batch)
             self.own, self.of_queries = history.of_pages(), history.of_queries()
+            self.of_queries["history"] = batch.history.lengths
         else:
             ends = (batch.times.tail(count).head(1) for count in (1, 2))
             last, before = (totals(times, times.values) for times in ends)

@@ -73,4 +73,6 @@ def bm25(view: CatalogueView, query: Sums, pages: Ragged, k1: float, b: float) -
 
 def _run_starts(words: Array, sources: Array) -> Array:
     """Whether each of a page's sorted words is the first of its kind."""
-    return np.logical_or(np.diff(words, prepend=-1), np.diff(sources, prepend=-1))
+    starts = np.ones(len(words), bool)
+    starts[1:] = (words[1:] != words[:-1]) | (sources[1:] != sources[:-1])
+    return starts
