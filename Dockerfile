@@ -10,4 +10,7 @@ RUN useradd --create-home wikirecs && install -d -o wikirecs /lake /home/wikirec
 USER wikirecs
 WORKDIR /home/wikirecs
 ENV WIKIRECS_LAKE=/lake
+# So that no new container compiles the kernels again.
+ENV NUMBA_CACHE_DIR=/home/wikirecs/kernels
+RUN wikirecs demo --lake /tmp/demo && rm -rf /tmp/demo
 CMD ["wikirecs", "--help"]

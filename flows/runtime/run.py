@@ -9,9 +9,9 @@ from data_lake import runs
 from data_lake.lake import Built, Lake
 from flows.runtime.plan import Plan
 from flows.runtime.result import RunResult
+from tasks.split import close_split
 from tasks.support.task import Call, Future, current_run
 from wikirecs.runtime.memory import release_memory
-from tasks.split import close_split
 
 log = logging.getLogger("wikirecs.run")
 

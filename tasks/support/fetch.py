@@ -162,8 +162,13 @@ class _Fetcher:
         Returns those who were not read by the `deadline`, which is a `time.monotonic`.
         """
         lacking, files = self.lacking(editors), self.store.files(self.history)
-        # Counted afresh each time, since a sliding window can bring an editor back under the cap.
-        capped = stored.over_cap(files, lacking, self.history, self.max_visits)
+        # The sliding window can bring an editor back under the cap, once it has reached the oldest
+        # of their stored edits. Only then are they counted again.
+        start = self.history.start
+        capped = {
+            e for e in self._last_capped() if any(g.start == start for g in lacking.get(e, ()))
+        }
+        capped |= stored.over_cap(files, lacking.keys() - capped, self.history, self.max_visits)
         jobs = plan.plan_jobs({e: lacking[e] for e in lacking if e not in capped}, self.history)
         if not jobs:
             return set()
@@ -209,6 +214,17 @@ class _Fetcher:
         former = {move.page_id: move.old_title for move in moves[::-1] if move.time >= dev_start}
         schema = pa.schema({"id": pa.string(), "first_name": pa.string()})
         return pa.table([list(former), list(former.values())], schema=schema)
+
+    def _last_capped(self) -> list[str]:
+        """The editors whom the latest crawl found over this cap, or over a higher one."""
+        for crawl in self.store.crawls[-1:]:
+            fits = crawl.manifest.settings["max_visits"] >= self.max_visits
+            # Their edits may have been in a dump that this crawl is not given.
+            fits &= crawl.manifest.settings["base"] == [dump.content for dump in self.store.base]
+            if fits and crawl.facts["end"] <= self.history.end and self.store.lake.get(crawl.key):
+                roster = parquet.read_table(crawl.path / ROSTER)
+                return list(roster.filter(roster["capped"])["editor_id"].to_pylist())
+        return []
 
     def _changes(self, span: Span) -> pa.Table:
         files = [output.path / changes.FILE for output in self.store.overlapping(CHANGES, span)]

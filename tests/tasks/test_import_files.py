@@ -9,6 +9,7 @@ from tasks.import_files import import_files
 from tests.support import ROOT
 from tests.wikirecs.sources.test_dumps import ROW
 from wikirecs.errors import InputError
+from wikirecs.io.parquet import read_table
 from wikirecs.sources import importing
 from wikirecs.sources.settings import SourceSettings
 
@@ -101,3 +102,26 @@ def test_a_cached_import_loads_no_heavy_library(lake, logs):
     )
     command = [sys.executable, "-c", script, lake.root, logs]
     assert subprocess.check_output(command, cwd=ROOT, text=True) == "set()\n"
+
+
+def small_files(folder, count):
+    folder.mkdir(exist_ok=True)
+    for number in range(count):
+        rows = "".join(f"{n % 7},é{number},{1_600_000_000 + 9 * number + n}\n" for n in range(3))
+        (folder / f"{number:04}.csv").write_text("user,item,time\n" + rows, encoding="utf-8")
+    return SourceSettings(edits=[str(folder)])
+
+
+def test_many_small_files_are_bundled_and_a_new_one_costs_only_its_own_bundle(tmp_path):
+    lake = Lake.open(tmp_path / "lake")
+    source = import_files(lake, small_files(tmp_path / "days", 300))
+    pages = [p for file in source.log.files for p in read_table(file)["page_id"].to_pylist()]
+    assert pages == [f"é{number}" for number in range(300) for _ in range(3)]
+    assert len(source.parts) < 100
+    later = import_files(lake, small_files(tmp_path / "days", 301))
+    assert sum(not step.cached for step in later.steps) == 1
+
+    with (tmp_path / "days" / "0005.csv").open("a") as file:
+        file.write("1,a,soon\n")
+    with pytest.raises(InputError, match=r"0005\.csv: Line 5"):
+        import_files(lake, SourceSettings(edits=[str(tmp_path / "days")]))

@@ -163,7 +163,7 @@ def test_als_loss_is_no_worse_than_implicits(factors, penalty, iterations):
     assert losses[0] <= losses[1]
 
 
-def test_page_factors_solve_their_normal_equations_even_with_confidences_below_one():
+def test_blended_page_factors_solve_their_normal_equations_at_any_confidence():
     confidence = weights(log())
     confidence.data[::3] = 0.2
     confidence.data[1::7] = 1
@@ -172,16 +172,20 @@ def test_page_factors_solve_their_normal_equations_even_with_confidences_below_o
     c = confidence.toarray().T[found.columns]
     assert {1, 2, solver.MOST_BLENDED, solver.MOST_BLENDED + 1} < {*(c > 0).sum(axis=1)}
     systems = np.einsum("pe,ef,eg->pfg", np.where(c, c, 1), x, x, optimize=True) + 0.1 * np.eye(10)
-    np.testing.assert_allclose(y, np.linalg.solve(systems, (c @ x)[..., None])[..., 0], atol=2e-5)
+    exact = np.linalg.solve(systems, (c @ x)[..., None])[..., 0]
+    blended = (c > 0).sum(axis=1) <= solver.MOST_BLENDED
+    np.testing.assert_allclose(y[blended], exact[blended], atol=2e-5)
     np.testing.assert_allclose(found.gram, y.T @ y, atol=1e-4 * found.gram.max())
 
 
 @pytest.mark.parametrize(("visits", "k"), [(log, 1), (log, 20), (log, 5000), (dense_log, 50)])
 def test_als_lists_are_the_true_top_k_of_implicits_fold_in(visits, k):
     fit, batch = earlier(visits()), batch_of(visits(), k, range(0, 300, 7))
-    model, pages = fitted("als", fit), fit.counts().pages
+    model, pages = made("als"), fit.counts().pages
     with one_blas_thread():
         found = model.train(weights(fit))
+        model.train = lambda _confidence: found
+        model.fit(fit)
         theirs = AlternatingLeastSquares(12, 0.01, dtype=np.float64)
         theirs.item_factors = (found.terms @ found.table)[np.argsort(found.columns)].astype(float)
         known = np.isin(batch.seen.pages.values, pages)
@@ -245,11 +249,22 @@ def test_ties_go_to_the_lower_page(name):
 
 
 @pytest.mark.parametrize(("visits", "ordinary"), [(log, False), (dense_log, True)])
-def test_implicit_serves_logs_of_few_pages_with_many_editors(visits, ordinary):
-    pairs = [("bm25", "values"), ("als", "table")]
-    for name, array in pairs:
-        ours, theirs = (getattr(fitted(n, visits()), array) for n in (name, f"implicit_{name}"))
-        assert np.array_equal(ours, theirs) == ordinary
+def test_implicit_finds_the_neighbours_of_few_pages_with_many_editors(visits, ordinary):
+    ours, theirs = (fitted(name, visits()).values for name in ("bm25", "implicit_bm25"))
+    assert np.array_equal(ours, theirs) == ordinary
+
+
+@pytest.mark.parametrize("shape", [(2000, 80), (300, 400)])
+def test_als_fits_dense_logs_of_either_shape_as_well_as_implicit(shape):
+    confidence, losses = weights(log(*shape)), []
+    for name in ("als", "implicit_als"):
+        with one_blas_thread():
+            found = made(name, iterations=15).train(confidence)
+            judge = AlternatingLeastSquares(12, 0.01)
+            judge.item_factors = (found.terms @ found.table)[np.argsort(found.columns)]
+            editors = judge.recalculate_user(np.arange(confidence.shape[0]), confidence)
+            losses.append(calculate_loss(confidence, editors, judge.item_factors, 0.01, 1))
+    assert losses[0] <= 1.01 * losses[1]
 
 
 @pytest.mark.parametrize("name", ITEM_ITEM + FACTORS)

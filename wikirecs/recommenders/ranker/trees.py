@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wikirecs.runtime.kernel import kernel
+from wikirecs.runtime.kernel import inner_kernel, kernel
 from wikirecs.runtime.ragged import Array
 
 DEPTH = 5
@@ -28,7 +28,7 @@ class Trees(NamedTuple):
             while len(level) < _LEAVES:
                 for at, node in enumerate(level, len(level)):
                     trees.features[row, at] = node.get("split_feature", 0)
-                    trees.thresholds[row, at] = node.get("threshold", 0)
+                    trees.thresholds[row, at] = node.get("threshold", np.inf)
                 # An early leaf stands for both of its children.
                 level = [n.get(side, n) for n in level for side in ("left_child", "right_child")]
             trees.leaves[row] = [node["leaf_value"] for node in level]
@@ -45,20 +45,28 @@ class Trees(NamedTuple):
 def _add_trees(
     table: Array, features: Array, thresholds: Array, leaves: Array, sums: Array
 ) -> None:
-    # Cases go down side by side, a level at a time, so that no step waits for the one before.
     block, nodes = np.empty((len(table), 64), np.float32), np.empty(64, np.uint32)
     for start in range(0, len(sums), 64):
         size = min(64, len(sums) - start)
         for feature in range(len(table)):
             for case in range(size):
-                block[feature, case] = table[feature, start + case]
+                block[feature, case] = table[feature, np.uint64(start + case)]
         for tree in range(len(leaves)):
+            # Comparing every node, 16 cases at a time, is faster than following one path each.
+            nodes[:] = 0
+            for node in range(1, _LEAVES):
+                if thresholds[tree, node] < np.inf:
+                    _compare(block, features[tree, node], thresholds[tree, node], 1 << node, nodes)
             for case in range(size):
-                nodes[case] = 2 + (block[features[tree, 1], case] > thresholds[tree, 1])
-            for _ in range(DEPTH - 1):
-                for case in range(size):
-                    node = nodes[case]
-                    goes_right = block[features[tree, node], case] > thresholds[tree, node]
-                    nodes[case] = 2 * node + goes_right
+                bits, at = nodes[case], np.uint32(1)
+                for _ in range(DEPTH):
+                    at = np.uint32(2 * at + (bits >> at & 1))
+                nodes[case] = at - _LEAVES
             for case in range(size):
-                sums[start + case] += leaves[tree, np.uint32(nodes[case] - _LEAVES)]
+                sums[np.uint64(start + case)] += leaves[tree, nodes[case]]
+
+
+@inner_kernel
+def _compare(block: Array, feature: int, threshold: float, bit: int, bits: Array) -> None:
+    for case in range(len(bits)):
+        bits[case] |= np.uint32(bit) if block[feature, case] > threshold else np.uint32(0)

@@ -1,11 +1,11 @@
 """SQL queries over the edits that are already on disk."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 
+from wikirecs.cleaning.tools import TOOL_SUMMARY, TOOL_TAGS
 from wikirecs.data.edits import EditLog
 from wikirecs.errors import InputError
 from wikirecs.io import database
@@ -13,7 +13,7 @@ from wikirecs.io.parquet import read_table
 from wikirecs.runtime.clock import SECOND
 from wikirecs.sources.api.client import Json
 from wikirecs.sources.api.contributions import SCHEMA
-from wikirecs.sources.api.plan import Job, VisitCounter
+from wikirecs.sources.api.plan import Job
 from wikirecs.sources.api.spans import Span
 
 # Article edits, with every column even where a dump lacks some. A later file has a higher `part`.
@@ -52,15 +52,25 @@ def over_cap(files: Sequence[Path], editors: Collection[str], span: Span, cap: i
             FROM stored SEMI JOIN editors USING (editor_id)
             WHERE timestamp >= {span.start} AND timestamp < {span.end}
         )
-        SELECT editor_id, page_id, tags, summary FROM theirs
-        WHERE editor_id IN (SELECT editor_id FROM theirs GROUP BY ALL HAVING count(*) > {cap})
-        QUALIFY part = max(part) OVER (PARTITION BY revision)
-        ORDER BY editor_id, timestamp, revision
+        , busy AS MATERIALIZED (
+            SELECT editor_id, page_id, timestamp, revision, part, summary,
+                list_has_any(tags, {sorted(TOOL_TAGS)}) AS tagged
+            FROM theirs
+            WHERE editor_id IN (SELECT editor_id FROM theirs GROUP BY ALL HAVING count(*) > {cap})
+        ), signed AS (
+            FROM (SELECT DISTINCT summary FROM busy) WHERE regexp_matches(summary, '{TOOL_SUMMARY}')
+        ), visits AS (
+            SELECT editor_id FROM busy ANTI JOIN signed USING (summary)
+            SEMI JOIN (SELECT revision, max(part) AS part FROM busy GROUP BY ALL)
+                USING (revision, part)
+            WHERE NOT tagged
+            QUALIFY page_id IS DISTINCT FROM
+                lag(page_id) OVER (PARTITION BY editor_id ORDER BY timestamp, revision)
+        )
+        SELECT editor_id FROM visits GROUP BY ALL HAVING count(*) > {cap}
     """
-    counters: dict[str, VisitCounter] = defaultdict(VisitCounter)
-    for row in _select(files, sql, editors=[{"editor_id": editor} for editor in editors]):
-        counters[row["editor_id"]].add([row])
-    return {editor for editor, counter in counters.items() if counter.visits > cap}
+    asked = [{"editor_id": editor} for editor in editors]
+    return {row["editor_id"] for row in _select(files, sql, editors=asked)}
 
 
 def tags_in_overlap(files: Sequence[Path], jobs: Sequence[Job]) -> dict[int, list[str]]:
