@@ -1,6 +1,7 @@
 """BM25, ALS and implicit's other models, against implicit and against plain dense algebra."""
 
 import warnings
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 
@@ -184,7 +185,7 @@ def test_als_lists_are_the_true_top_k_of_implicits_fold_in(visits, k):
     model, pages = made("als"), fit.counts().pages
     with one_blas_thread():
         found = model.train(weights(fit))
-        model.train = lambda _confidence: found
+        model.train = lambda _confidence: deepcopy(found)
         model.fit(fit)
         theirs = AlternatingLeastSquares(12, 0.01, dtype=np.float64)
         theirs.item_factors = (found.terms @ found.table)[np.argsort(found.columns)].astype(float)
