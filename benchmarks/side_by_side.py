@@ -62,6 +62,7 @@ def main(options: argparse.Namespace, scratch: Path) -> None:
     further = {
         "unchanged rerun": wikirecs(lake, "run", "study", "--edits", log, *EIGHT),
         "one more file of lists": wikirecs(lake, "score", "--lists", lists),
+        "the default run, with the ranker": wikirecs(scratch / "default", "run", "--edits", log),
         "--help": measure(sys.executable, "-m", "flows", "--help"),
         "the time protocol, from an empty lake": wikirecs(
             scratch / "time", "run", "study", "--edits", log, *EIGHT, "--set", "split.protocol=time"

@@ -76,9 +76,8 @@ def fetch(
 
         names = chosen | fetcher.names
         people = [e for e in ids if not is_bot(e, names[e]) or e in keep or names[e] in keep]
-        if (
-            settings.minutes
-        ):  # Ids are in order of age, and those who are read must be a fair sample.
+        if settings.minutes:
+            # Ids are in order of age, and those who are read must be a fair sample.
             first = {editor for editor, _ in named.values()}
             people.sort(key=lambda editor: (editor not in first, digest(editor)))
         deadline = started + allowed * (_EDITS_SHARE if text_requests else 0.95)
