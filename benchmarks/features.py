@@ -34,7 +34,7 @@ def main(options: argparse.Namespace, scratch: Path) -> None:
         "score, at three cut-offs": ["score", "--set", "score.k=[5,10,20]"],
         "export scores.tex": ["export", "scores", "--to", scratch / "scores.tex"],
         "recommend --all": ["recommend", "--all", "--to", scratch / "all.parquet"],
-        **{f"fit {name}": ["fit", "--models", name] for name in ("ease", "slist", "tifu")},
+        **{f"fit {name}": ["fit", "--models", name] for name in ("ease", "slist")},
         "audit": ["audit"],
         "tune, 4 trials of bm25": ["tune", "--models", "bm25", "--set", "tune.trials=4"],
         "run, 3 rolling cuts": ["run", "--set", "split.folds=3"],

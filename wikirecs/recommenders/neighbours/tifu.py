@@ -93,10 +93,13 @@ class TIFU(ArrayRecommender):
             near = best_columns(nearness, themselves.take(rows), self.settings.neighbours)
             shares = ((1 - alpha) / near.lengths.clip(1))[near.owners].astype(np.float32)
             mean = csr_matrix((shares, near.values, near.offsets), nearness.shape) @ by_editor
-            mine = own.keys.like(own.values).take(rows).values
-            scores = Sums(Ragged(mean.indptr.astype(np.int64), mean.indices), mean.data)
-            scores = scores.plus(Sums(own.keys.take(rows), mine), alpha)
-            bans = batch.excluded.take(rows), own.keys.take(rows)
+            mine = Sums(own.keys.take(rows), own.keys.like(own.values).take(rows).values)
+            bans = batch.excluded.take(rows), mine.keys
+            others = Sums(Ragged(mean.indptr.astype(np.int64), mean.indices), mean.data)
+            # Of the very many pages that only others have, few can be listed.
+            new = _highest(others, batch.k + bans[0].lengths + bans[1].lengths).without(mine.keys)
+            shared = others.keep(mine.keys.holds(others.keys))
+            scores = new.plus(Sums(mine.keys, shared.at(mine.keys) + alpha * mine.values))
             return [scores.without(ban).ranked(batch.k) for ban in bans]
 
         size = min(max(4_000_000 // len(self.editors), 1), 64)
@@ -112,3 +115,13 @@ class TIFU(ArrayRecommender):
             squares = np.add.reduceat(np.square(self.values), self.offsets[:-1])
             self._matrices = matrix, matrix.T.tocsr(), squares
         return self._matrices
+
+
+def _highest(sums: Sums, counts: Array) -> Sums:
+    """Each row's `counts` highest values and any that tie with them, in no order."""
+    rows = sums.keys.like(sums.values)
+    least = [
+        np.partition(row, -count)[-count] if len(row) > count else -np.inf
+        for row, count in zip(rows, counts, strict=True)
+    ]
+    return sums.keep(sums.values >= np.repeat(np.array(least, np.float32), rows.lengths))
