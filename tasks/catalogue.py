@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from data_lake.files import checksum, digest
+from data_lake.files import digest
 from data_lake.lake import Lake
 from tasks.support.code_versions import code_of
+from tasks.support.input_files import input_checksum
 from tasks.support.outputs import StageOutput
 from tasks.support.source import Source
 from tasks.support.task import task
@@ -16,7 +17,6 @@ from wikirecs.catalogue.settings import CatalogueSettings
 from wikirecs.data import versions
 from wikirecs.data.summary import CatalogueSummary, LogSummary
 from wikirecs.errors import InputError
-from wikirecs.io import compression
 from wikirecs.sources.listing import list_files
 
 
@@ -38,14 +38,14 @@ def catalogue(
 ) -> StoredCatalogue:
     """Index the content of an export, of a crawl's texts, and of the files in `settings.pages`."""
     paths = list_files(settings.pages, page_files.PAGES_OPTION)
-    contents, log = _checksums(paths), source.describe(LogSummary())
+    contents, log = [*map(input_checksum, paths)], source.describe(LogSummary())
 
     def make(folder: Path) -> CatalogueSummary:
         with TemporaryDirectory(dir=folder) as scratch:
             own = [part.path / versions.FILE for part in source.with_versions]
             own += _crawled(texts, log.article_url, Path(scratch))
             given = page_files.read_page_files(paths, settings, Path(scratch), ignored)
-            if _checksums(paths) != contents:
+            if [*map(input_checksum, paths)] != contents:
                 raise InputError("A file of --pages changed while it was read. Run again.")
             built = build.build(page_files.combined(given, own))
         # The split checks this too, but by then a wrong catalogue would be stored.
@@ -58,7 +58,12 @@ def catalogue(
     parts = [*source.with_versions, *texts.parts]
     dates = [page_files.date_in(path.name) for path in paths]
     reading = settings.model_dump(exclude={"pages", "texts", "use"})
-    named = "tasks.support.source", "tasks.texts", "wikirecs.sources.api.texts"
+    named = (
+        "tasks.support.input_files",
+        "tasks.support.source",
+        "tasks.texts",
+        "wikirecs.sources.api.texts",
+    )
     return StoredCatalogue.build(
         lake,
         make,
@@ -73,14 +78,6 @@ def catalogue(
         code=code_of(__name__, *named, build, join),
         label=", ".join(path.name for path in paths[:3]),
     )
-
-
-def _checksums(paths: Sequence[Path]) -> list[str]:
-    checksums = []
-    for path in paths:
-        with compression.wrap_read_errors(path):
-            checksums.append(checksum(path))
-    return checksums
 
 
 def _crawled(texts: Texts, article_url: str, scratch: Path) -> list[Path]:

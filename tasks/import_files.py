@@ -16,6 +16,7 @@ from data_lake.files import checksum, locked
 from data_lake.lake import Built, Lake
 from data_lake.outputs import Output, Recipe
 from tasks.support.code_versions import code_of
+from tasks.support.input_files import input_checksum
 from tasks.support.source import Source
 from tasks.support.task import task
 from wikirecs.data import edits, versions
@@ -44,7 +45,7 @@ def import_files(
     code = code_of(__name__, importing, *READERS)
     checksums: dict[Path, str] = {}
     first_with: dict[str, Path] = {}
-    for path, stamp in zip(files, machine.threaded_map(_checksum, files), strict=True):
+    for path, stamp in zip(files, machine.threaded_map(input_checksum, files), strict=True):
         if first_with.setdefault(stamp, path) == path:
             checksums[path] = stamp
         else:
@@ -87,11 +88,6 @@ def _downloaded(dump: DumpSettings, contact: str) -> list[Path]:
     # Two runs must not append to one unfinished file.
     with locked(download.folder_of(dump) / ".lock"):
         return download.download(dump, contact)
-
-
-def _checksum(path: Path) -> str:
-    with compression.wrap_read_errors(path):
-        return checksum(path)
 
 
 def _import(

@@ -36,7 +36,7 @@ class StoredSnapshot(StageOutput[SnapshotFacts], stage="split"):
 
     def open(self, on: SplitName) -> Split:
         """Its dev or its test."""
-        return _last_opened(self.path, self.output.content, on)
+        return open_split(self.path, on)
 
 
 @task(name="split", retries=1, distributed=True)
@@ -79,19 +79,3 @@ def open_split(folder: Path, on: SplitName) -> Split:
     opened = Split(Snapshot.load(folder), on)
     opened.require_queries()
     return opened
-
-
-_OPEN: dict[tuple[Path, str, SplitName], Split] = {}
-
-
-def _last_opened(folder: Path, content: str, on: SplitName) -> Split:
-    """A run's tasks share the split that is open, with its indexes. Only one is held."""
-    if not (opened := _OPEN.get((folder, content, on))):
-        close_split()
-        opened = _OPEN[folder, content, on] = open_split(folder, on)
-    return opened
-
-
-def close_split() -> None:
-    """Free the split that is open."""
-    _OPEN.clear()

@@ -9,7 +9,7 @@ from data_lake import runs
 from data_lake.lake import Built, Lake
 from flows.runtime.plan import Plan
 from flows.runtime.result import RunResult
-from tasks.split import close_split
+from tasks.split import open_split
 from tasks.support.task import Call, Future, current_run
 from wikirecs.runtime.memory import release_memory
 
@@ -90,7 +90,7 @@ def execute(plan: Plan, graph: Graph, engine: Engine) -> RunResult:
             raise
         finally:
             current_run.reset(token)
-            close_split()
+            open_split.cache_clear()
         runs.append(lake, record)
         if plan.becomes_latest(record, runs.latest(lake)):
             runs.set_latest(lake, record)

@@ -237,7 +237,7 @@ class _Fetcher:
         costs = {job: plan.likely_requests(job, rates, cap, wiki) for job in jobs}
         total, editors = sum(costs.values()), len({job.editor_id for job in jobs})
         requests = total + text_requests
-        started, asked, done, finished = time.monotonic(), client.requests, 0.0, False
+        started, asked, done = time.monotonic(), client.requests, 0.0
         seconds = min(
             requests * client.pace, (deadline - started) / _EDITS_SHARE ** bool(text_requests)
         )
@@ -250,13 +250,13 @@ class _Fetcher:
         with progress.track("Reading edits", total) as advance:
             for read in contributions.read_jobs(client, jobs, cap, wiki.editors_per_request):
                 yield read
-                now, finished = time.monotonic(), finished or read.last
+                now = time.monotonic()
                 if read.last:
                     advance(costs[read.job])
                     done += costs[read.job]
-                if finished and now > deadline:
+                if done and now > deadline:
                     return
-                if finished and deadline == math.inf:
+                if done and deadline == math.inf:
                     left = (client.requests - asked) * (total - done) / done + text_requests
                     if estimate.revise(now, seconds := left * client.pace, client.requests):
                         log.info(f"At the wiki's pace, the rest takes {plan.roughly(seconds)}.")

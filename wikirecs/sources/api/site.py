@@ -112,8 +112,8 @@ def _log(client: Client, kind: str, since: int) -> Iterator[Json]:
 
 
 def _users(client: Client, names: list[str]) -> list[Json]:
-    # No name holds a bar or a control character, which the API would read as separators.
     names = [" ".join(normalize("NFC", name).split()) for name in names]
+    # No name holds a bar or a control character, which the API would read as separators.
     valid = [name for name in names if "|" not in name and name.isprintable()]
     replies = client.query(list="users", ususers="|".join(valid)) if valid else ()
     return [user for reply in replies for user in reply.get("users", ())]
