@@ -1,6 +1,6 @@
 FROM python:3.13-slim
 
-# LightGBM needs OpenMP.
+# implicit needs OpenMP.
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
     && rm -rf /var/lib/apt/lists/*
 COPY . /source

@@ -8,5 +8,3 @@ os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
 os.environ.setdefault("DO_NOT_TRACK", "1")
 # Our messages go to the run's page in the UI too.
 os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "wikirecs")
-# On a busy machine, OpenMP's long spinning makes LightGBM many times slower.
-os.environ.setdefault("GOMP_SPINCOUNT", "3000")

@@ -18,8 +18,8 @@ from wikirecs.own_models.imports import attributes_used, dynamic_imports, import
 from wikirecs.recommenders.base import Recommender
 
 NUMERIC_LIBRARIES = {
-    "duckdb", "implicit", "lenskit", "lightgbm", "matplotlib", "numba", "numpy", "optuna", "pandas",
-    "pyarrow", "rectools", "scipy", "torch",
+    "duckdb", "implicit", "lenskit", "matplotlib", "numba", "numpy", "optuna", "pandas", "pyarrow",
+    "rectools", "scipy", "torch",
 }  # fmt: skip
 _KNOWN = {*sys.stdlib_module_names, *NUMERIC_LIBRARIES, "wikirecs"}
 

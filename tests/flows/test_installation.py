@@ -4,16 +4,16 @@ import ctypes
 import tomllib
 
 from tests.support import ROOT
-from wikirecs.runtime.openmp import require_loadable
+from wikirecs.runtime.openmp import require_implicit
 
 
 def test_missing_openmp_is_named_before_any_work(cli, log, monkeypatch):
     def fail(path):
         raise OSError(f"{path}: libgomp.so.1: cannot open shared object file")
 
-    require_loadable.cache_clear()
+    require_implicit.cache_clear()
     monkeypatch.setattr(ctypes, "CDLL", fail)
-    for model in ("ranker", "bm25", "als"):
+    for model in ("bm25", "implicit_als", "bpr"):
         assert "brew install libomp" in cli.error("run", "--edits", log, "--models", model)
     assert not cli.lake.exists()
 

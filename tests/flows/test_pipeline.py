@@ -32,7 +32,7 @@ def test_a_second_run_computes_nothing_and_a_fresh_lake_agrees(cli, log):
 
 def test_a_cached_run_and_help_import_nothing_heavy(cli, log):
     cli("run", "--edits", log, *TWO)
-    heavy = {"prefect", "pandas", "duckdb", "matplotlib", "implicit", "lightgbm", "requests"}
+    heavy = {"prefect", "pandas", "duckdb", "matplotlib", "implicit", "requests"}
     for command, banned in {"run": heavy, "--help": heavy | {"numpy", "pydantic"}}.items():
         script = (
             f"import sys, flows.cli.app; flows.cli.app.main([{command!r}]); print(*sys.modules)"

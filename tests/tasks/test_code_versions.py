@@ -55,7 +55,7 @@ def test_a_wrapped_model_is_in_the_version_and_no_other(tmp_path, lines):
     ],
 )
 def test_a_model_that_could_use_any_depends_on_all(tmp_path, lines):
-    assert {BM25, ALS, "implicit", "lightgbm"} <= code_with(lines, tmp_path).keys()
+    assert {BM25, ALS, "implicit", "numba"} <= code_with(lines, tmp_path).keys()
 
 
 def test_the_lazy_names_lead_to_their_modules_alone(tmp_path):

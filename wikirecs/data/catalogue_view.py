@@ -54,7 +54,11 @@ class Relation:
 
     def of(self, pages: Ragged) -> Matches:
         """Each page's values, ascending. A word comes as often as the opening has it."""
-        return _by_query(self._index.values_in(self._groups(pages))[0], pages)
+        return _by_query(self.by_page(pages), pages)
+
+    def by_page(self, pages: Ragged) -> Ragged:
+        """As `of`, with a row for each of `pages.values`."""
+        return self._index.values_in(self._groups(pages))
 
     def pages_with(self, values: Ragged, limit: int) -> Matches:
         """Up to `limit` pages that have each value, those that gained it last first."""
@@ -97,7 +101,7 @@ class CatalogueView:
 
     def links_from(self, pages: Ragged) -> Links:
         """The pages that each page links to, red links included, with redirects resolved."""
-        targets, groups = self._stored.links.values_in(self._links._groups(pages))
+        targets, groups = self._stored.links.pairs_in(self._links._groups(pages))
         found, sources = _by_query(targets.like(self._content.page_of[targets.values]), pages)
         index = self._stored.links
         flat = [

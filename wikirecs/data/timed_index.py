@@ -65,6 +65,7 @@ class TimedIndex:
         order = order[groups.start[order] < groups.end[order]]
         page, start, end, tag = (column[order] for column in groups[:4])
         values = _reordered(groups.values, order)
+        _sort_rows(values.offsets, values.values, np.flatnonzero(values.lengths > 1))
         numbers = np.arange(len(order), dtype=np.int32)
         ended = np.flatnonzero(end < FOREVER)
         ended = ended[np.argsort(end[ended], kind="stable")]
@@ -102,15 +103,19 @@ class TimedIndex:
         starts = np.maximum(starts, stops - 1)
         return self._holding(self.by_page, starts, stops, clock, (stops - starts).astype(np.int64))
 
-    def values_in(self, groups: Ragged) -> tuple[Ragged, Array]:
-        """The values of each row's groups, and each value's group. Both are int32.
+    def values_in(self, groups: Ragged) -> Ragged:
+        """The int32 values of each row's groups. Each row is sorted, whatever its groups are."""
+        found = _reordered(self.values, groups.values)
+        rows = Ragged(found.offsets[groups.offsets], found.values)
+        _sort_rows(rows.offsets, rows.values, np.flatnonzero(groups.lengths > 1))
+        return rows
 
-        Each row is sorted by value, whatever its groups are.
-        """
-        cells = self.values.offsets[groups.values + 1] - self.values.offsets[groups.values]
-        offsets = np.append(0, np.cumsum(cells, dtype=np.int64))[groups.offsets]
-        pairs = np.empty(offsets[-1], np.int64)
-        _merge(groups.offsets, groups.values, self.values.offsets, self.values.values, pairs)
+    def pairs_in(self, groups: Ragged) -> tuple[Ragged, Array]:
+        """As `values_in`, with each value's group: int32."""
+        found = _reordered(self.values, groups.values)
+        pairs = found.values.astype(np.int64) << 32 | np.repeat(groups.values, found.lengths)
+        offsets = found.offsets[groups.offsets]
+        _sort_rows(offsets, pairs, np.flatnonzero(groups.lengths > 1))
         return Ragged(offsets, (pairs >> 32).astype(np.int32)), pairs.astype(np.int32)
 
     def count(self, values: Array, clock: Clock) -> Array:
@@ -143,7 +148,7 @@ def compact(rows: Ragged) -> Ragged:
 
 def _reordered(rows: Ragged, order: Array) -> Ragged:
     """As `rows.take(order)`, without its 16 bytes of scratch space per value."""
-    lengths = rows.lengths[order]
+    lengths = rows.offsets[order + 1] - rows.offsets[order]
     taken = Ragged.from_lengths(lengths, np.empty(lengths.sum(), np.int32))
     _copy_rows(rows.offsets, rows.values, order, taken.values)
     return taken
@@ -160,15 +165,17 @@ def _distinct(rows: Ragged) -> Ragged:
 
 @kernel
 def _copy_rows(offsets: Array, values: Array, order: Array, taken: Array) -> None:
-    """Copy the rows at `order`, and sort each."""
-    used = 0
+    used = np.uint64(0)
     for row in order:
-        first = used
-        for cell in range(offsets[row], offsets[row + 1]):
+        for cell in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             taken[used] = values[cell]
-            used += 1
-        if used - first > 1:
-            taken[first:used].sort()
+            used += np.uint64(1)
+
+
+@kernel
+def _sort_rows(offsets: Array, values: Array, rows: Array) -> None:
+    for row in rows:
+        values[offsets[row] : offsets[row + 1]].sort()
 
 
 @kernel
@@ -190,16 +197,3 @@ def _last_holding(
             found[used] = groups[cell]
             used += end_rank[groups[cell]] >= ended[row]
         offsets[row + 1] = used
-
-
-@kernel
-def _merge(rows: Array, groups: Array, offsets: Array, values: Array, pairs: Array) -> None:
-    used = 0
-    for row in range(len(rows) - 1):
-        first = used
-        for group in groups[rows[row] : rows[row + 1]]:
-            for cell in range(offsets[group], offsets[group + 1]):
-                pairs[used] = np.int64(values[cell]) << 32 | group
-                used += 1
-        if rows[row + 1] - rows[row] > 1:
-            pairs[first:used].sort()

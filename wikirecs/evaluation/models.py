@@ -20,7 +20,7 @@ from wikirecs.recommenders import RECOMMENDERS
 from wikirecs.recommenders.adapters.library import adapted, adapter_class, is_library_model
 from wikirecs.recommenders.base import Recommender
 from wikirecs.recommenders.interleaving import InterleavedSettings, interleave
-from wikirecs.runtime.openmp import require_loadable
+from wikirecs.runtime.openmp import require_implicit
 from wikirecs.settings import validated
 
 # A filtered list excludes the whole history.
@@ -155,8 +155,8 @@ class ModelSet:
 
     def require_libraries(self) -> None:
         """Raise `InputError` if a compiled library that a model needs can't be loaded."""
-        for library in {model.kind().openmp_library for model in self.models.values()} - {""}:
-            require_loadable(library)
+        if any(model.kind().uses_implicit for model in self.models.values()):
+            require_implicit()
 
     def with_seeds(self, count: int) -> "ModelSet":
         """With `count` fits of each model that has a `seed` setting: `als`, `als#2` and so on."""

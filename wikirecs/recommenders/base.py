@@ -35,8 +35,8 @@ class Recommender(ABC):
     search: ClassVar[Mapping[str, Sequence[Any]]] = {}
     # Whether two fits give the same lists. If not, as on a GPU, the audit fits it only once.
     repeatable: ClassVar[bool] = True
-    # A library that it needs, and that needs the system's OpenMP.
-    openmp_library: ClassVar[str] = ""
+    # Whether it may call implicit, which needs the system's OpenMP.
+    uses_implicit: ClassVar[bool] = False
 
     def __init__(self, settings: settings.Settings | None = None) -> None:
         self.settings = settings or self.Settings()

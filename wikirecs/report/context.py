@@ -13,8 +13,8 @@ from wikirecs.scoring.results import Row
 from wikirecs.scoring.settings import ScoreSettings
 
 _LIBRARIES = (
-    "wikirecs", "numpy", "scipy", "pandas", "pyarrow", "numba", "implicit", "lightgbm", "rectools",
-    "lenskit", "torch",
+    "wikirecs", "numpy", "scipy", "pandas", "pyarrow", "numba", "implicit", "rectools", "lenskit",
+    "torch",
 )  # fmt: skip
 
 

@@ -9,6 +9,7 @@ DAY = 24 * HOUR
 FOREVER = 1 << 62
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def to_time(moment: datetime) -> int:
@@ -17,7 +18,7 @@ def to_time(moment: datetime) -> int:
     >>> to_time(datetime.fromisoformat("1970-01-02")) == DAY
     True
     """
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
 
 
 def to_datetime(time: int) -> datetime:

@@ -58,16 +58,23 @@ def below(rows: Ragged, keys: Array, limits: Array) -> tuple[Array, Array]:
     >>> below(Ragged.of([[1, 5], [2, 4, 6]]), np.array([1, 9]), np.array([6, 6]))
     (array([2, 5]), array([4, 5]))
     """
-    starts, stops = rows.offsets.take(keys, mode="clip"), rows.offsets.take(keys + 1, mode="clip")
-    _bisect(rows.values, starts, stops, limits)
+    starts, stops = np.empty((2, len(keys)), rows.offsets.dtype)
+    _bisect(rows.offsets, rows.values, keys, limits, starts, stops)
     return starts, stops
 
 
 @kernel
-def _bisect(values: Array, starts: Array, stops: Array, limits: Array) -> None:
-    for i in range(len(starts)):
-        low, size = starts[i], stops[i] - starts[i]
-        if size and values[low + size - 1] >= limits[i]:
+def _bisect(
+    offsets: Array, values: Array, keys: Array, limits: Array, starts: Array, stops: Array
+) -> None:
+    last = len(offsets) - 1
+    # A loop of its own lets the processor overlap these cache misses.
+    for i in range(len(keys)):
+        starts[i] = offsets[np.uint64(min(max(keys[i], 0), last))]
+        stops[i] = offsets[np.uint64(min(max(keys[i] + 1, 0), last))]
+    for i in range(len(keys)):
+        low, size = np.int64(starts[i]), np.int64(stops[i] - starts[i])
+        if size and values[np.uint64(low + size - 1)] >= limits[i]:
             while size > 1:  # Branchless, to avoid mispredictions.
                 half = size >> 1
                 low += half * (values[np.uint64(low + half - 1)] < limits[i])

@@ -3,7 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import TypeVar
 
 from wikirecs.errors import InputError
@@ -11,6 +12,10 @@ from wikirecs.runtime import containers
 
 S = TypeVar("S")
 T = TypeVar("T")
+
+# Its threads outlive a call, since many calls take only a millisecond. The caller works too, and
+# never waits for a helper that has not started, so nested calls can't deadlock.
+_POOL = ThreadPoolExecutor(os.cpu_count(), "wikirecs")
 
 
 def threads() -> int:
@@ -24,11 +29,31 @@ def in_chunks(work: Callable[[int, int], T], total: int, size: int) -> list[T]:
 
     The chunks are the same for any number of threads, so the results are too.
     """
-    starts = range(0, total, size)
-    if len(starts) < 2:
+    if total <= size:
         return [work(0, total)]
-    with ThreadPoolExecutor(threads()) as pool:
-        return list(pool.map(lambda start: work(start, min(start + size, total)), starts))
+    waiting, results = deque(range(0, total, size)), dict[int, T]()
+
+    def drain() -> None:
+        try:
+            while (start := next_start()) is not None:
+                results[start] = work(start, min(start + size, total))
+        finally:
+            waiting.clear()  # After an error or Ctrl-C, the other threads stop too.
+
+    def next_start() -> int | None:
+        with suppress(IndexError):
+            return waiting.popleft()
+        return None
+
+    helpers = [_POOL.submit(drain) for _ in range(min(threads(), len(waiting)) - 1)]
+    try:
+        drain()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return [results[start] for start in sorted(results)]
 
 
 def threaded_map(work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:

@@ -11,8 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from wikirecs.errors import InvalidPrediction
 from wikirecs.runtime.kernel import inner_kernel, kernel
+from wikirecs.runtime.machine import in_chunks
 
 Array = NDArray[Any]
+
+# Longer searches are shared between threads.
+_FOUND_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +140,12 @@ class Ragged:
 
     def keep(self, mask: Array) -> "Ragged":
         """Filter each row by a boolean mask of shape (values,). Emptied rows stay."""
+        return self.select(self.where(mask))
+
+    def where(self, mask: Array) -> "Ragged":
+        """Each row's indices in `values` at which a boolean mask of shape (values,) is true."""
         kept = np.flatnonzero(mask)
-        return self.select(Ragged(np.searchsorted(kept, self.offsets), kept))
+        return Ragged(np.searchsorted(kept, self.offsets), kept)
 
     def best_first(self, scores: ArrayLike) -> "Ragged":
         """Sort each row by descending score, then ascending value. `scores` has shape (values,)."""
@@ -161,9 +169,15 @@ class Ragged:
         >>> Ragged.of([[4, 6], [6]]).find(Ragged.of([[6, 5], [6, 4]])).tolist()
         [1, -1, 2, -1]
         """
-        slots = np.zeros(8 << int(self.lengths.max(initial=0)).bit_length(), np.int64)
         found = np.empty(len(pages.values), np.int64)
-        _find(self.offsets, self.values, pages.offsets, pages.values, slots, found)
+
+        def work(start: int, stop: int) -> None:
+            own, starts = self.offsets[start : stop + 1], pages.offsets[start : stop + 1]
+            size = 8 << int(np.diff(own).max(initial=0)).bit_length()
+            table = np.empty(size, self.values.dtype), np.zeros(size, np.uint32)
+            _find(own, self.values, starts, pages.values, *table, found)
+
+        in_chunks(work, len(self), len(self) // (len(found) // _FOUND_AT_ONCE + 1) + 1)
         return found
 
     def holds(self, pages: "Ragged") -> Array:
@@ -256,9 +270,15 @@ def _count_up(starts: Array, offsets: Array, values: Array) -> None:
 
 @kernel
 def _find(
-    offsets: Array, values: Array, starts: Array, pages: Array, slots: Array, found: Array
+    offsets: Array,
+    values: Array,
+    starts: Array,
+    pages: Array,
+    keys: Array,
+    cells: Array,
+    found: Array,
 ) -> None:
-    """A hash table for each row, small enough to stay in the cache. A slot holds a cell plus 1."""
+    """A hash table for each row, small enough to stay in the cache. It holds each cell plus 1."""
     for row in range(len(offsets) - 1):
         if starts[row] == starts[row + 1]:
             continue
@@ -266,17 +286,19 @@ def _find(
         while size < 8 * (offsets[row + 1] - first):
             size *= 2
         for cell in range(offsets[row + 1] - 1, first - 1, -1):
-            slots[_slot(values[np.uint64(cell)], values, slots, first, size)] = cell + 1
+            slot = _slot(values[np.uint64(cell)], keys, cells, first, size)
+            keys[slot], cells[slot] = values[np.uint64(cell)], cell + 1
         for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            stored = slots[_slot(pages[cell], values, slots, first, size)]
-            found[cell] = stored - 1 if stored > first else -1
+            stored = np.int64(cells[_slot(pages[cell], keys, cells, first, size)])
+            found[cell] = stored * (stored > first) - 1
 
 
 @inner_kernel
-def _slot(page: int, values: Array, slots: Array, first: int, size: int) -> np.uint64:
+def _slot(page: int, keys: Array, cells: Array, first: int, size: int) -> np.uint64:
     # What earlier rows left is at most `first`, and counts as free, so nothing needs clearing.
     mask = np.uint64(size - 1)
     slot = np.uint64(page * 0x9E3779B1 >> 13) & mask
-    while slots[slot] > first and values[np.uint64(slots[slot] - 1)] != page:
+    # `min` makes this one rare branch, where `and` would first ask whether the page is there.
+    while min(cells[slot] - first, np.int64(keys[slot] != page)) > 0:
         slot = (slot + np.uint64(1)) & mask
     return slot

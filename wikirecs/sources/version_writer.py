@@ -3,7 +3,7 @@
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wikirecs.data import versions
+from wikirecs.io.strings import strings_of
+from wikirecs.runtime.ragged import Ragged
 from wikirecs.sources import wikitext
 from wikirecs.sources.titles import TitleRules
 
@@ -40,7 +42,7 @@ class VersionWriter:
     def __init__(self, path: Path, origin: Literal["export", "crawl"]) -> None:
         self.rules, self.article_url = TitleRules({}), ""
         self._path, self._origin = path, origin
-        self._rows: list[Revision] = []
+        self._rows: list[tuple[Any, ...]] = []
         self._size, self._last_page, self._has_text, self._has_history = 0, "", False, False
         self._writer: pq.ParquetWriter | None = None
         self._pool = ThreadPoolExecutor(_AHEAD)
@@ -51,7 +53,7 @@ class VersionWriter:
         self._has_text |= bool(revision.text)
         self._has_history |= revision.page_id == self._last_page
         self._last_page = revision.page_id
-        self._rows.append(revision)
+        self._rows.append((*revision[:-1], revision.text.encode()))
         self._size += len(revision.text) + 200
         if self._size > _BATCH:
             self._flush(_AHEAD)
@@ -87,9 +89,11 @@ class VersionWriter:
             self._writer = self._writer or versions.open_writer(self._path)
             self._writer.write_table(self._pending.popleft().result())
 
-    def _parse(self, rows: list[Revision]) -> pa.Table:
+    def _parse(self, rows: list[tuple[Any, ...]]) -> pa.Table:
         *fields, texts = zip(*rows, strict=True)
-        text, ids = pa.array(texts, pa.large_string()), np.array(fields[0], object)
+        # Unlike Arrow's conversion, joining lets go of the GIL.
+        utf8 = Ragged.from_lengths([*map(len, texts)], np.frombuffer(b"".join(texts), np.uint8))
+        text, ids = strings_of(utf8), np.array(fields[0], object)
         columns = dict(zip(Revision._fields, fields, strict=False))
         columns["size"] = pc.binary_length(text).cast(pa.int32())
         columns |= wikitext.parse(text, np.append(False, ids[1:] == ids[:-1]), self.rules)

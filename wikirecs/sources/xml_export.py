@@ -113,7 +113,7 @@ class _Export:
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         name, parent = name.rpartition(" ")[2], self.open[-1]
         self.open.append(name)
-        if name in _WANTED.get(parent, ()):
+        if parent in _WANTED and name in _WANTED[parent]:
             self.text = ""
             self.parser.CharacterDataHandler = self._collect
             if name == "namespace":
@@ -126,7 +126,8 @@ class _Export:
                 self.sizes, self.origins, self.checksum = {"0": 0}, {}, ""
         elif parent == "revision" and name in ("minor", "text"):
             self.seen[parent][name] = attributes.get("bytes", "")
-            if self.writer and name == "text" and "deleted" not in attributes:
+            is_article = self.seen["page"].get("ns", "0") == "0"
+            if self.writer and name == "text" and is_article and "deleted" not in attributes:
                 self.wikitext = []
                 self.parser.CharacterDataHandler = self.wikitext.append
         elif not parent and name != "mediawiki":
@@ -141,7 +142,7 @@ class _Export:
 
     def _end(self, _name: str) -> None:
         name, parent = self.open.pop(), self.open[-1]
-        if name in _WANTED.get(parent, ()):
+        if parent in _WANTED and name in _WANTED[parent]:
             self.parser.CharacterDataHandler = None
             self.seen[parent][name] = self.text if name == "comment" else self.text.strip()
             if name == "namespace":

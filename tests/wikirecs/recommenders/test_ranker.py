@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import cache
 
-import lightgbm
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -23,7 +22,6 @@ from wikirecs.recommenders.ranker.candidates import Signals, make_candidates
 from wikirecs.recommenders.ranker.history_features import HistoryFeatures
 from wikirecs.recommenders.ranker.model import BALANCES, Ranker, RankerSettings
 from wikirecs.recommenders.ranker.training_set import make_training_set
-from wikirecs.recommenders.ranker.trees import DEPTH, Trees
 from wikirecs.runtime.clock import DAY, to_iso
 from wikirecs.runtime.ragged import Ragged
 
@@ -181,15 +179,6 @@ def test_other_protocols(protocol):
     results = evaluate(log(), ["ranker", "popularity"], split=split, model=model).results
     recall = {name: results.score(name, "all", "recall")["value"] for name in results.models}
     assert recall["ranker"] > 3 * recall["popularity"]
-
-
-def test_trees_predict_what_lightgbm_does():
-    random = np.random.default_rng(0)
-    cases = random.integers(-3, 9, (1001, 6)).astype(np.float32) / 7
-    parameters = {"max_depth": DEPTH, "num_leaves": 12, "verbose": -1, "num_threads": 1}
-    booster = lightgbm.train(parameters, lightgbm.Dataset(cases, np.sin(cases).prod(axis=1)), 30)
-    trees = Trees.of(booster.dump_model()["tree_info"])
-    assert trees.predict(cases.T.copy()) == pytest.approx(booster.predict(cases), abs=1e-12)
 
 
 def test_tgbl_wiki_gives_the_published_score_of_its_heuristic():

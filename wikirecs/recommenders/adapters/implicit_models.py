@@ -64,6 +64,7 @@ class ImplicitBM25(BM25):
 class ImplicitALS(ALS):
     """`als`, always fitted by implicit."""
 
+    uses_implicit = True
     name = "implicit_als"
     train = ALS.train_with_implicit
 
@@ -95,6 +96,7 @@ class _Sampled(FactorRecommender):
     ALS.
     """
 
+    uses_implicit = True
     settings: BPRSettings | LMFSettings
     name: ClassVar[str]
 

@@ -24,8 +24,6 @@ class FactorRecommender(ArrayRecommender):
     history that is newer than the fit counts, and so does an editor whom the fit never saw.
     """
 
-    openmp_library = "implicit"
-
     # Fitted state.
     table: Array  # float32 unit vectors, shape (rows, factors), which page vectors are sums of
     pages: Array  # int32: the page of each column

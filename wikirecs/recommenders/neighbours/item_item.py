@@ -31,7 +31,7 @@ class ItemItem(NeighbourRecommender):
     neighbours (Deshpande and Karypis, 2004). Subclasses override `weigh`.
     """
 
-    openmp_library = "implicit"
+    uses_implicit = True
     Settings = ItemItemSettings
     settings: ItemItemSettings
     search: ClassVar[Mapping[str, Sequence[Any]]] = {"neighbours": [20, 50, 100, 200]}

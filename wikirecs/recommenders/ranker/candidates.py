@@ -71,8 +71,15 @@ class Candidates(NamedTuple):
         return table
 
 
-def make_candidates(batch: Batch, signals: Signals = Signals()) -> Candidates:  # noqa: B008
-    """Gather each query's candidates from every signal, and compute their features."""
+def make_candidates(
+    batch: Batch,
+    signals: Signals = Signals(),  # noqa: B008
+    targets: Ragged | None = None,
+) -> Candidates:
+    """Gather each query's candidates from every signal, and compute their features.
+
+    A query whose `targets` are all missed gets none, since nothing can be learnt from it.
+    """
     seen, view = batch.seen.pages, batch.view.catalogue
     parts: list[Part] = [_History(batch, signals)]
     parts += [_Recent(batch, signals)] if signals.times else []
@@ -87,6 +94,8 @@ def make_candidates(batch: Batch, signals: Signals = Signals()) -> Candidates:  
     pages = pages.keep(
         ~pages.repeats() & ~(batch.excluded if signals.returns else seen).holds(pages)
     )
+    if targets is not None:
+        pages = pages.head(pages.lengths * (totals(targets, pages.holds(targets)) > 0))
     is_new, features = ~seen.holds(pages), Features()
     for part in parts:
         features |= part.of(pages, is_new)

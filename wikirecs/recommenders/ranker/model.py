@@ -53,11 +53,10 @@ class RankerSettings(settings.Settings):
 class Ranker(ArrayRecommender):
     """Candidates from the history and from every signal that suits the log, ordered by trees.
 
-    The trees are LightGBM's (Ke and others, 2017), trained with the top-one softmax loss of ListNet
-    (Cao and others, 2007). docs/ranker.md gives the method.
+    The trees are gradient-boosted, with the top-one softmax loss of ListNet (Cao and others, 2007).
+    docs/ranker.md gives the method.
     """
 
-    openmp_library = "lightgbm"
     Settings = RankerSettings
     settings: RankerSettings
     search: ClassVar = {

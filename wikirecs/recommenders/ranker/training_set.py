@@ -69,8 +69,9 @@ def _features(
         at, task = np.arange(start, stop), visits.task
         rows = asked.editors[at], asked.ends[at], asked.moments[at]
         batch = Batch.of(visits, *rows, task, 0, timeline)
-        found = make_candidates(replace(batch, view=AsOfView(timeline, horizons[at])), signals)
-        pages, query, targets = found.pages, found.pages.owners, asked.targets.take(at)
+        view, targets = AsOfView(timeline, horizons[at]), asked.targets.take(at)
+        found = make_candidates(replace(batch, view=view), signals, targets)
+        pages, query = found.pages, found.pages.owners
         is_target, prior = targets.holds(pages), found.prior
         hits = totals(pages, is_target)
         # New pages are many and rarely the target, so they are subsampled, the likelier less.
@@ -80,7 +81,7 @@ def _features(
         chance = ((negatives / totals(pages, likely).clip(1e-30))[query] * likely).clip(max=1)
         chance[~found.is_new] = 1
         draws = np.random.default_rng([*seed, start]).random(len(query))
-        kept = (hits > 0)[query] & (is_target | (draws < chance))
+        kept = is_target | (draws < chance)
         distinct = targets.keep(~targets.repeats()).lengths
         advance(len(at))
         return TrainingSet(

@@ -1,6 +1,6 @@
-"""Boosted trees as plain arrays, since importing LightGBM takes longer than answering a query."""
+"""Boosted trees as plain arrays, and their predictions."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,31 +8,27 @@ from wikirecs.runtime.kernel import inner_kernel, kernel
 from wikirecs.runtime.ragged import Array
 
 DEPTH = 5
-_LEAVES = 1 << DEPTH
+LEAVES = 1 << DEPTH
+_BLOCK = 128
 
 
 class Trees(NamedTuple):
-    """Full binary trees, a row each. Node 1 is the root, and node n leads to 2n and 2n + 1."""
+    """Full binary trees, a row each. Node 1 is the root, and node n leads to 2n and 2n + 1.
 
-    features: Array
-    thresholds: Array
-    leaves: Array
+    A case goes to 2n + 1 if its feature is over the threshold, which is ∞ below an early leaf.
+    """
+
+    features: Array  # uint32, shape (trees, LEAVES)
+    thresholds: Array  # float32
+    leaves: Array  # float64
 
     @staticmethod
-    def of(dumped: list[dict[str, Any]]) -> "Trees":
-        """From the `tree_info` of LightGBM's `dump_model`."""
-        shape = len(dumped), _LEAVES
-        trees = Trees(np.zeros(shape, np.uint32), np.zeros(shape), np.zeros(shape))
-        for row, tree in enumerate(dumped):
-            level = [tree["tree_structure"]]
-            while len(level) < _LEAVES:
-                for at, node in enumerate(level, len(level)):
-                    trees.features[row, at] = node.get("split_feature", 0)
-                    trees.thresholds[row, at] = node.get("threshold", np.inf)
-                # An early leaf stands for both of its children.
-                level = [n.get(side, n) for n in level for side in ("left_child", "right_child")]
-            trees.leaves[row] = [node["leaf_value"] for node in level]
-        return trees
+    def blank(count: int) -> "Trees":
+        """Trees with no splits, which predict 0."""
+        shape = count, LEAVES
+        return Trees(
+            np.zeros(shape, np.uint32), np.full(shape, np.inf, np.float32), np.zeros(shape)
+        )
 
     def predict(self, table: Array) -> Array:
         """Sum the trees for a float32 table of shape (features, cases): float64, (cases,)."""
@@ -45,28 +41,37 @@ class Trees(NamedTuple):
 def _add_trees(
     table: Array, features: Array, thresholds: Array, leaves: Array, sums: Array
 ) -> None:
-    block, nodes = np.empty((len(table), 64), np.float32), np.empty(64, np.uint32)
-    for start in range(0, len(sums), 64):
-        size = min(64, len(sums) - start)
+    block, nodes = np.empty((len(table), _BLOCK), np.float32), np.empty(_BLOCK, np.uint32)
+    for start in range(0, len(sums), _BLOCK):
+        size = min(_BLOCK, len(sums) - start)
         for feature in range(len(table)):
             for case in range(size):
                 block[feature, case] = table[feature, np.uint64(start + case)]
         for tree in range(len(leaves)):
-            # Comparing every node, 16 cases at a time, is faster than following one path each.
-            nodes[:] = 0
-            for node in range(1, _LEAVES):
-                if thresholds[tree, node] < np.inf:
-                    _compare(block, features[tree, node], thresholds[tree, node], 1 << node, nodes)
-            for case in range(size):
-                bits, at = nodes[case], np.uint32(1)
-                for _ in range(DEPTH):
-                    at = np.uint32(2 * at + (bits >> at & 1))
-                nodes[case] = at - _LEAVES
+            _route(block, 0, features[tree], thresholds[tree], nodes)
             for case in range(size):
                 sums[np.uint64(start + case)] += leaves[tree, nodes[case]]
 
 
+@kernel
+def find_leaves(table: Array, start: int, features: Array, thresholds: Array, out: Array) -> None:
+    """Fill the uint32 `out` with one tree's leaf for each case from `start` on."""
+    for at in range(0, len(out), 2048):
+        _route(table, start + at, features, thresholds, out[at : at + 2048])
+
+
 @inner_kernel
-def _compare(block: Array, feature: int, threshold: float, bit: int, bits: Array) -> None:
-    for case in range(len(bits)):
-        bits[case] |= np.uint32(bit) if block[feature, case] > threshold else np.uint32(0)
+def _route(table: Array, start: int, features: Array, thresholds: Array, out: Array) -> None:
+    # Comparing every node, 16 cases at a time, is faster than following one path each.
+    for case in range(len(out)):
+        out[case] = 0
+    for node in range(1, LEAVES):
+        feature, threshold, bit = features[node], thresholds[node], np.uint32(1 << node)
+        for case in range(len(out) if threshold < np.inf else 0):
+            is_over = table[feature, np.uint64(start + case)] > threshold
+            out[case] |= bit if is_over else np.uint32(0)
+    for case in range(len(out)):
+        bits, at = out[case], np.uint32(1)
+        for _ in range(DEPTH):
+            at = np.uint32(2 * at + (bits >> at & 1))
+        out[case] = at - LEAVES

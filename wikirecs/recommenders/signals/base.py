@@ -14,6 +14,7 @@ from wikirecs.errors import NO_CATALOGUE, InputError
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.filling import join
 from wikirecs.recommenders.neighbours.kernels import pack, unpack
+from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.machine import in_chunks, threads
 from wikirecs.runtime.ragged import Array, Ragged
 
@@ -38,13 +39,13 @@ class Sums:
     @staticmethod
     def of(keys: Ragged, weights: Array) -> "Sums":
         """Sum `weights`, in the shape of `keys.values`, over each row's equal keys."""
-        first = keys.find(keys)
-        totals = np.bincount(first, weights, len(first))
-        return Sums(keys, totals).keep(first == np.arange(len(first)))
+        offsets, kept, sums = _sum_copies(keys.offsets, keys.find(keys), np.asarray(weights, float))
+        return Sums(Ragged(offsets, keys.values[kept]), sums)
 
     def keep(self, mask: Array) -> "Sums":
         """Filter by a boolean mask in the shape of `values`."""
-        return Sums(self.keys.keep(mask), self.values[mask])
+        cells = self.keys.where(mask)
+        return Sums(self.keys.select(cells), self.values[cells.values])
 
     def plus(self, other: "Sums", weight: float = 1) -> "Sums":
         """Add `weight` times another vector to each query's."""
@@ -75,6 +76,22 @@ class Sums:
         """The keys of `top`, with their values as scores."""
         best = self.top(count)
         return best.keys.scored(best.values)
+
+
+@kernel
+def _sum_copies(offsets: Array, first: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """From each cell's `first` copy: the offsets, cells and summed weights of those firsts."""
+    ends, kept, sums = np.zeros_like(offsets), np.empty_like(first), np.zeros_like(weights)
+    used = np.uint64(0)
+    for row in range(len(offsets) - 1):
+        cells = range(np.uint64(offsets[row]), np.uint64(offsets[row + 1]))
+        for cell in cells:
+            sums[np.uint64(first[cell])] += weights[cell]
+        for cell in cells:
+            kept[used], sums[used] = cell, sums[cell]
+            used += np.uint64(np.uint64(first[cell]) == cell)
+        ends[row + 1] = used
+    return ends, kept[:used], sums[:used]
 
 
 def totals(rows: Ragged, values: Array) -> Array:

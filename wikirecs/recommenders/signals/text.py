@@ -9,6 +9,7 @@ from wikirecs import settings
 from wikirecs.data.batch import Batch
 from wikirecs.data.catalogue_view import CatalogueView
 from wikirecs.recommenders.signals.base import SignalRecommender, Sums, catalogue_of, latest_pages
+from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.ragged import Array, Ragged
 
 # The search follows this many of a history's words, to this many of the newest pages with each.
@@ -47,7 +48,7 @@ class Text(SignalRecommender):
 def text_query(view: CatalogueView, starts: Sums) -> Sums:
     """Each query's words, weighted by its `starts` and by IDF as of its moment."""
     words, sources = view.words.of(starts.keys)
-    once = _run_starts(words.values, sources)
+    once = (np.diff(words.values, prepend=0) != 0) | (np.diff(sources, prepend=-1) != 0)
     sums = Sums.of(words.keep(once), starts.values[sources[once]])
     having, texts = view.words.count(sums.keys), view.text_statistics()[0][sums.keys.owners]
     return Sums(sums.keys, sums.values * np.log1p((texts - having + 0.5) / (having + 0.5)))
@@ -62,17 +63,27 @@ def search(view: CatalogueView, query: Sums) -> Sums:
 
 def bm25(view: CatalogueView, query: Sums, pages: Ragged, k1: float, b: float) -> Array:
     """Each page's BM25 score: float64, in the shape of `pages.values`."""
-    words, sources = view.words.of(pages)
-    lengths = np.bincount(sources, minlength=len(pages.values))
-    norms = k1 * (1 - b + b * lengths / view.text_statistics()[1][pages.owners].clip(1))
-    once = _run_starts(words.values, sources)
-    counts, sources = np.diff(np.flatnonzero(once), append=len(once)), sources[once]
-    terms = query.at(words.keep(once)) * counts * (k1 + 1) / (counts + norms[sources])
-    return np.bincount(sources, terms, len(pages.values))
+    words = view.words.by_page(pages)
+    norms = k1 * (1 - b + b * words.lengths / view.text_statistics()[1][pages.owners].clip(1))
+    places = query.keys.find(Ragged(words.offsets[pages.offsets], words.values))
+    return (k1 + 1) * _sum_terms(
+        words.offsets, words.values, places, np.append(0, query.values), norms
+    )
 
 
-def _run_starts(words: Array, sources: Array) -> Array:
-    """Whether each of a page's sorted words is the first of its kind."""
-    starts = np.ones(len(words), bool)
-    starts[1:] = (words[1:] != words[:-1]) | (sources[1:] != sources[:-1])
-    return starts
+@kernel
+def _sum_terms(offsets: Array, words: Array, places: Array, weights: Array, norms: Array) -> Array:
+    """Σ weight · n / (n + norm) over each page's sorted words. Place p has `weights[p + 1]`."""
+    sums = np.zeros(len(norms))
+    for page in range(len(norms)):
+        count, stop, total = 0, np.uint64(offsets[page + 1]), 0.0
+        for cell in range(np.uint64(offsets[page]), stop):
+            following = cell + np.uint64(1)
+            is_last = (following == stop) | (
+                words[min(following, stop - np.uint64(1))] != words[cell]
+            )
+            count += 1
+            total += is_last * weights[np.uint64(places[cell] + 1)] * count / (count + norms[page])
+            count *= 1 - is_last
+        sums[page] = total
+    return sums
