@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -74,6 +75,7 @@ def clean(
                 filtered, filtered.edits(partition), editor_ranks, is_top, settings, ties, gap
             )
             has_editor[visits["editor"].to_numpy()] = has_page[visits["page"].to_numpy()] = True
+            partition.unlink()  # Overwriting would make some file systems flush it.
             with pa.ipc.new_stream(str(partition), visits.schema) as writer:
                 writer.write_table(visits)
             return counts
@@ -86,13 +88,15 @@ def clean(
         editors, pages = editors[has_editor[editors]], pages[has_page[pages]]
         numbers = _inverse_index(editors, len(has_editor)), _inverse_index(pages, len(has_page))
         optional = ["basket"] * (counts["tied"] > 0) + [*_BURSTS] * (counts["burst"] > 0)
-        _write_visits(filtered, *numbers, optional, folder)
+        with ThreadPoolExecutor(1) as pool:  # Each Parquet writer keeps to one core.
+            written = pool.submit(_write_visits, filtered, *numbers, optional, folder)
+            titles = filtered.pages.names(pages)
+            if log.former_titles:
+                former = read_table(log.former_titles)
+                titles = (relabelled(names, former) for names in titles)
+            write_stream(folder / "pages.parquet", _PAGES, titles)
+            written.result()
     write_stream(folder / "editors.parquet", _EDITORS, [filtered.accounts.names.take(editors)])
-    titles = filtered.pages.names(pages)
-    if log.former_titles:
-        former = read_table(log.former_titles)
-        titles = (relabelled(names, former) for names in titles)
-    write_stream(folder / "pages.parquet", _PAGES, titles)
     write_table(folder / REMOVED, filtered.accounts.removed())
     return LogSummary(
         wiki=log.wiki,
@@ -113,7 +117,7 @@ def _top_pages(filtered: FilteredLog, by_hash: Array, count: int) -> Array:
     """Rule 4: a mask of the pages with most editors. Ties go by hash."""
 
     def distinct(partition: Path) -> Array:
-        edits = filtered.edits(partition)
+        edits = filtered.edits(partition, "editor", "page")
         pairs = np.sort(
             edits["page"].to_numpy().astype(np.int64) << 32 | edits["editor"].to_numpy()
         )
@@ -121,10 +125,12 @@ def _top_pages(filtered: FilteredLog, by_hash: Array, count: int) -> Array:
         return pages
 
     editors, is_top = np.zeros(len(by_hash), np.int64), np.zeros(len(by_hash), bool)
-    if count:
+    if count and len(by_hash):
         for pages in threaded_map(distinct, filtered.partitions):
             np.add.at(editors, pages, 1)
-        is_top[by_hash[np.argsort(-editors[by_hash], kind="stable")[:count]]] = True
+        least = np.partition(editors, place := max(len(editors) - count, 0))[place]
+        best = by_hash[(editors >= least)[by_hash]]
+        is_top[best[np.argsort(-editors[best], kind="stable")[:count]]] = True
     return is_top
 
 
@@ -143,7 +149,7 @@ def _visits(
     """
     editor, page, time = (edits[name].to_numpy() for name in ("editor", "page", "time"))
     rows = order.sort_edits(edits, editor_ranks[editor])
-    rows = rows[~is_top[page[rows]]]
+    rows = rows[~is_top.take(page)[rows]] if settings.drop_top_pages else rows
     counts = Counter(top_page=len(edits) - len(rows))
     is_basket_start = (
         order.basket_start_mask(edits, rows) if ties == "basket" else np.ones(len(rows), bool)

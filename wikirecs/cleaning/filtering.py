@@ -47,16 +47,17 @@ class FilteredLog:
         self.accounts = Accounts.classify(names, activity, log.wiki, settings)
         self._count(by_fault)
 
-    def edits(self, partition: Path) -> pa.Table:
+    def edits(self, partition: Path, *columns: str) -> pa.Table:
         """A partition's edits by people, in file order.
 
-        The columns are `editor`, `page`, `time`, `order` and the details. Partitions follow each
-        other in the order of their editors' fingerprints.
+        The default columns are `editor`, `page`, `time`, `order` and the details. Partitions follow
+        each other in the order of their editors' fingerprints.
         """
         edits, accounts = read_partition(partition), self.accounts
         editor = edits["editor"].to_numpy()
-        manual = (edits["fault"].to_numpy() == _NO_FAULT) | accounts.kept[editor]
-        return edits.filter(manual & (accounts.reason == PERSON)[editor])
+        manual = (edits["fault"].to_numpy() == _NO_FAULT) | accounts.kept.take(editor)
+        edits = edits.select(columns) if columns else edits
+        return edits.filter(manual & (accounts.reason == PERSON).take(editor))
 
     def _write_partitions(self) -> Array:
         """Write the partitions, and return counts of each editor's edits: int64, (7, editors).

@@ -14,7 +14,8 @@ import pyarrow as pa
 from wikirecs.cleaning.labels import LABELS, choose_labels, relabelled
 from wikirecs.cleaning.reading import Chunk, Reader, among
 from wikirecs.io.strings import fingerprints
-from wikirecs.runtime.kernel import kernel
+from wikirecs.runtime.kernel import inner_kernel, kernel
+from wikirecs.runtime.prefetch import prefetch
 from wikirecs.runtime.ragged import Array
 
 _BUCKET_ROWS = 2_000_000
@@ -52,8 +53,9 @@ class Identities:
             if not by_id:
                 hashes[:, :2] = named
                 return hashes
-            lacking = hashes[:, 0] == 0
-            hashes[:, 2], hashes[lacking, :2] = named[:, 0], named[lacking]
+            lacking, hashes[:, 2] = hashes[:, 0] == 0, named[:, 0]
+            if lacking.any():
+                hashes[lacking, :2] = named[lacking]
             if self._former in self.columns:
                 former = fingerprints(chunk.rows[self._former], 2)[:, 0]
                 hashes[(former != 0) & (former != named[:, 0]) & ~lacking, 2] = _SEVERAL_NAMES
@@ -83,7 +85,7 @@ class Identities:
 
     def order(self) -> Array:
         """The numbers, sorted by hash: int64, shape (size,)."""
-        return np.argsort(self.hashes, kind="stable")
+        return np.argsort(np.ascontiguousarray(self.hashes))
 
     def names(self, numbers: Array) -> Iterator[pa.Table]:
         """The `LABELS` of `numbers`, in that order, in batches that are bucketed on disk.
@@ -131,7 +133,7 @@ class Identities:
                 yield relabelled(names, labels)
 
 
-@kernel
+@inner_kernel
 def _slot(first: int, second: int, slots: Array, entries: Array) -> int:
     """A fingerprint's slot, by linear probing. A slot holds a number plus 1, or 0 if free."""
     slot = (first >> 1) & (len(slots) - 1)
@@ -146,6 +148,7 @@ def _slot(first: int, second: int, slots: Array, entries: Array) -> int:
 @kernel
 def _rehash(entries: Array, slots: Array) -> None:
     for number in range(len(entries)):
+        prefetch(slots, entries[min(number + 16, len(entries) - 1), 0] >> 1 & len(slots) - 1)
         slots[_slot(entries[number, 0], entries[number, 1], slots, entries)] = number + 1
 
 
@@ -158,7 +161,10 @@ def _find_or_insert(
     size: int,
     numbers: Array,
 ) -> int:
+    last, mask = len(hashes) - 1, len(slots) - 1
     for row in range(len(hashes)):
+        prefetch(slots, hashes[min(row + 32, last), 0] >> 1 & mask)
+        prefetch(entries, 4 * (slots[hashes[min(row + 16, last), 0] >> 1 & mask] - 1))
         first, second = hashes[row, 0], hashes[row, 1]
         if not first:
             numbers[row] = -1

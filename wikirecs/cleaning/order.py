@@ -91,19 +91,22 @@ def visit_starts(
     return starts
 
 
+@kernel
 def burst_sizes(page: Array, time: Array, basket: Array, starts: Array) -> tuple[Array, Array]:
     """Each visit's number of edits, and the seconds from its first to its last: int32, (visits,).
 
     The arguments are for sorted edits. Those that are tied with a later visit don't count.
     """
-    firsts, visit = np.flatnonzero(starts), np.cumsum(starts) - 1
-    following = np.append(basket[firsts[1:]], -1)[visit]
-    counts = (page == page[firsts][visit]) & (
-        (basket != following) | (basket == basket[firsts][visit])
-    )
-    seconds = counts * (time - time[firsts][visit]) // SECOND
-    longest = np.maximum.reduceat(seconds, firsts).clip(max=2**31 - 1)
-    return np.add.reduceat(counts, firsts, dtype=np.int32), longest.astype(np.int32)
+    firsts = np.flatnonzero(starts)
+    edits, seconds = np.zeros(len(firsts), np.int32), np.zeros(len(firsts), np.int32)
+    for visit, first in enumerate(firsts):
+        stop = firsts[visit + 1] if visit + 1 < len(firsts) else len(page)
+        for row in range(first, stop):
+            is_tied = stop < len(page) and basket[first] != basket[row] == basket[stop]
+            if page[row] == page[first] and not is_tied:
+                edits[visit] += 1
+                seconds[visit] = min((time[row] - time[first]) // SECOND, 2**31 - 1)
+    return edits, seconds
 
 
 def number_baskets(editor: Array, basket: Array) -> Array:

@@ -131,10 +131,9 @@ class Reader:
 def by_value(column: pa.Array, test: Callable[[pa.Array], pa.Array]) -> Array:
     """Whether each value passes `test`: bool, shape (rows,). A null does not."""
     if pa.types.is_dictionary(column.type):
-        passed = test(column.dictionary).take(column.indices)
-    else:
-        passed = test(column)
-    return np.array(passed.fill_null(False).to_numpy(zero_copy_only=False))
+        passed = np.append(by_value(column.dictionary, test), False)
+        return np.asarray(passed.take(column.indices.fill_null(-1).to_numpy()))
+    return np.array(test(column).fill_null(False).to_numpy(zero_copy_only=False))
 
 
 def matches(column: pa.Array, pattern: str) -> Array:

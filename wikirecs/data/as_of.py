@@ -1,6 +1,7 @@
 """The as-of view: what everyone did before each query's moment, and nothing from then on."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from wikirecs.data.page_content import PageContent
 from wikirecs.data.timeline import Events, Timeline, last_distinct
 from wikirecs.data.visits import Visits
 from wikirecs.runtime.inverted import below
+from wikirecs.runtime.machine import threaded_map
 from wikirecs.runtime.ragged import Array, Ragged
 
 
@@ -61,8 +63,9 @@ class AsOfView:
         return AsOfView(earlier, self._moments, content)
 
     def prepare(self) -> None:
-        """Build the indexes now, for a caller who has other work to do meanwhile."""
-        _ = self._timeline.times, self._timeline.by_page, self._timeline.first_visits
+        """Build the indexes now, on several threads."""
+        timeline, _ = self._timeline, self._timeline.pages
+        list(threaded_map(partial(getattr, timeline), ["first_visits", "by_page", "times"]))
 
     def before(self, query: int) -> Events:
         """Everyone's visits before the moment of the batch's query number `query`."""
@@ -92,11 +95,14 @@ class AsOfView:
 
         With `since` (int64, shape (queries,)), only visits from that time on count.
         """
+        return self.counts(pages, [] if since is None else [since], arrivals)[-1]
+
+    def counts(self, pages: Ragged, since: Sequence[Array], arrivals: bool = False) -> list[Array]:
+        """As `count`: of all visits, and then of those from each of several times on."""
         index = self._index(arrivals)
-        starts, stops = below(index, pages.values, self._now[pages.owners])
-        if since is not None:
-            starts = below(index, pages.values, self._time_index(since)[pages.owners])[1]
-        return np.subtract(stops, np.minimum(starts, stops))
+        first, stops = below(index, pages.values, self._now[pages.owners])
+        later = (below(index, pages.values, self._time_index(t)[pages.owners])[1] for t in since)
+        return [stops - np.minimum(starts, stops) for starts in (first, *later)]
 
     def visits_to(self, pages: Ragged, count: int, arrivals: bool = False) -> Found:
         """Each page's last `count` visits."""

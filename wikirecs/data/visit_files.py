@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from wikirecs.data.visits import OPTIONAL, Catalogue, Visits
 from wikirecs.errors import InputError
 from wikirecs.io.parquet import TIMESTAMP, read_batches, read_table, where
+from wikirecs.runtime.machine import in_chunks
 from wikirecs.runtime.ragged import Array
 
 VISITS = "visits.parquet"
@@ -26,12 +27,18 @@ def as_table(editor: Array, page: Array, time: Array, **more: Array) -> pa.Table
 
 def read_into(path: Path, columns: dict[str, Array]) -> None:
     """Fill arrays from a file's columns: at the rows in its `visit` column, or else in order."""
-    start = 0
-    for batch in read_batches(path):
-        rows = slice(start, start := start + batch.num_rows)
-        at = batch["visit"].to_numpy() if "visit" in batch.schema.names else rows
+    metadata = pq.read_metadata(path)
+    sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+
+    def read(first: int, stop: int) -> None:
+        with pq.ParquetFile(path, metadata=metadata) as file:
+            rows = file.read_row_groups(range(first, stop), use_threads=False)
+        own = slice(sum(sizes[:first]), sum(sizes[:stop]))
+        at = rows["visit"].to_numpy() if "visit" in rows.column_names else own
         for name, array in columns.items():
-            array[at] = batch[name].to_numpy().view(array.dtype)
+            array[at] = rows[name].to_numpy().view(array.dtype)
+
+    in_chunks(read, len(sizes), 1)
 
 
 def empty_columns(path: Path, rows: int) -> dict[str, Array]:

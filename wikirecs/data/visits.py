@@ -1,6 +1,6 @@
 """Visits as arrays, and the catalogue that names their editors and pages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from wikirecs.data.page_content import PageContent
 from wikirecs.data.task import Task
 from wikirecs.io.parquet import read_table
+from wikirecs.runtime.machine import in_chunks, threaded_map
 from wikirecs.runtime.ragged import Array, Ragged
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 # The columns that `Visits` may lack.
 OPTIONAL = ("rating", "basket", "edits", "seconds")
+# About how many visits are worth a thread.
+_CHUNK = 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,10 +182,10 @@ class Visits:
 
     def take(self, rows: Array | slice) -> "Visits":
         """The visits selected by a boolean mask, a slice, or ascending row numbers."""
-        more = {name: column[rows] for name, column in self.optional.items()}
-        return replace(
-            self, editor=self.editor[rows], page=self.page[rows], time=self.time[rows], **more
-        )
+        columns = {"editor": self.editor, "page": self.page, "time": self.time} | self.optional
+        each = threaded_map if len(self) > _CHUNK else map
+        taken: Iterable[Any] = each(lambda column: column[rows], columns.values())
+        return replace(self, **dict(zip(columns, taken, strict=True)))
 
     @property
     def optional(self) -> dict[str, Any]:
@@ -228,20 +231,24 @@ class Visits:
         """The sparse editor-by-page matrix of visit counts."""
         from scipy.sparse import csr_matrix
 
-        rows = self.by_editor
-        first = rows.find(rows)
-        is_first = first == np.arange(len(first))
-        pairs = rows.keep(is_first)
-        visited = np.zeros(self.catalogue.n_pages, bool)
-        visited[pairs.values] = True
-        editors, pages = np.flatnonzero(rows.lengths), np.flatnonzero(visited)
-        matrix = csr_matrix(
-            (
-                np.bincount(first, minlength=len(first))[is_first].astype(np.float32),
-                (np.cumsum(visited, dtype=np.int32) - 1)[pairs.values],
-                np.append(0, pairs.offsets[editors + 1]),
-            ),
-            shape=(len(editors), len(pages)),
+        offsets, visited = self.by_editor.offsets, np.zeros(self.catalogue.n_pages, bool)
+
+        def count(start: int, stop: int) -> tuple[Array, Array, Array]:
+            ends = offsets[start : stop + 1]
+            own = slice(ends[0], ends[-1])
+            pairs = self.editor[own].astype(np.int64) << 32 | self.page[own]
+            pairs.sort()
+            firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
+            pages, counts = pairs[firsts].astype(np.int32), np.diff(firsts, append=len(pairs))
+            visited[pages] = True
+            return np.diff(np.searchsorted(firsts, ends - ends[0])), pages, counts.astype("f4")
+
+        size = self.catalogue.n_editors
+        parts = in_chunks(count, size, size // (len(self) // _CHUNK + 1) + 1)
+        lengths, pages, counts = map(np.concatenate, zip(*parts, strict=True))
+        editors, columns = np.flatnonzero(lengths), np.cumsum(visited, dtype=np.int32) - 1
+        cells = counts, columns.take(pages), np.append(0, lengths[editors].cumsum())
+        pages = np.flatnonzero(visited).astype(np.int32)
+        return Counts(
+            csr_matrix(cells, (len(editors), len(pages))), editors.astype(np.int32), pages
         )
-        matrix.sort_indices()
-        return Counts(matrix, editors.astype(np.int32), pages.astype(np.int32))

@@ -34,7 +34,8 @@ def is_missing(column: pa.Array) -> pa.Array:
         pc.less_equal(pc.binary_length(column), values.constant(_LONGEST_MISSING))
     )
     words = short.filter(pc.invert(pc.ascii_is_decimal(short))).unique()
-    return pc.is_in(column, words.filter(pc.match_substring_regex(words, _MISSING)))
+    words = words.filter(pc.match_substring_regex(words, _MISSING))
+    return pc.is_in(column, words) if len(words) else pa.nulls(len(column)).is_valid()
 
 
 def parser(header: str, whole: values.WholeColumn) -> values.Parse:

@@ -53,9 +53,16 @@ def _hash(starts: Array, text: Array, salt: int) -> Array:
         left = _splitmix64(np.uint64(4 * (stop - start) + salt))
         right = ~left
         for first in range(start, stop, 8):
-            word = np.uint64(0)
-            for cell in range(first, min(first + 8, stop)):
-                word = word << np.uint64(8) | np.uint64(text[cell])
+            word, size = np.uint64(0), min(stop - first, 8)
+            if first + 8 <= len(text):  # A fixed length compiles to one load.
+                for step in range(8):
+                    word = word << np.uint64(8) | np.uint64(
+                        text[np.uint64(first) + np.uint64(step)]
+                    )
+                word >>= np.uint64(64 - 8 * size)
+            else:
+                for cell in range(first, first + size):
+                    word = word << np.uint64(8) | np.uint64(text[cell])
             left, right = _splitmix64(left ^ word) + right, _splitmix64(right + word) ^ left
         hashes[row, 0], hashes[row, 1] = _splitmix64(left) | np.uint64(1), right
     return hashes

@@ -31,7 +31,9 @@ class Related(NamedTuple):
         """For all pages, or only for these."""
         rows = ~visits.is_return
         if pages is not None:
-            rows &= np.isin(visits.page, pages)
+            wanted = np.zeros(max(names.n_pages, visits.catalogue.n_pages), bool)
+            wanted[pages] = True
+            rows &= wanted[visits.page]
         cells = np.flatnonzero(rows).astype(np.int32)
         editors = grouped(visits.editor[cells], visits.page, cells, cells + 1)
         # Pages are in hash order, so the first of them are a random sample.

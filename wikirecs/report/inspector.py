@@ -48,6 +48,7 @@ def inspect(fold: Fold, results: Results, article_url: str, positive: float) -> 
     histories, targets = batch.seen.pages, split.targets.take(rows)
     tops = reduce(join, (pages.head(TOP) for pages in lists.values()), histories.head(0))
     tops = tops.keep(~tops.repeats() & ~histories.holds(tops))
+    names = catalogue.pages["name"]  # Read first, so that the models' catalogue shares it.
     related = Related.of(split.fit, batch.catalogue, np.append(histories.values, tops.values))
     sources = (
         related.by_editors(batch.editors, histories, tops)[0],
@@ -97,7 +98,7 @@ def inspect(fold: Fold, results: Results, article_url: str, positive: float) -> 
     # The page opens on the first: a hit, with a history that can be taken in at a glance.
     cases.sort(key=lambda case: (not any(case["ranks"]), abs(case["pages"] - SHOWN // 2)))
     pages = np.array(list(index), np.int64)
-    titles = catalogue.pages["name"].take(pages).to_pylist()
+    titles = names.take(pages).to_pylist()
     labels = catalogue.page_labels(pages).to_pylist()
     data = {
         "models": list(lists),

@@ -5,6 +5,8 @@ import numpy as np
 from wikirecs.runtime.kernel import kernel
 from wikirecs.runtime.ragged import Array, Ragged
 
+_SEARCHES = 256
+
 
 def grouped(items: Array, groups: Array, starts: Array, stops: Array) -> Ragged:
     """Invert a mapping: row `g` is the int32 `items` in group `g`, in their order.
@@ -67,16 +69,27 @@ def below(rows: Ragged, keys: Array, limits: Array) -> tuple[Array, Array]:
 def _bisect(
     offsets: Array, values: Array, keys: Array, limits: Array, starts: Array, stops: Array
 ) -> None:
+    # Many searches advance in turn, with no branch, so that their cache misses overlap.
     last = len(offsets) - 1
-    # A loop of its own lets the processor overlap these cache misses.
-    for i in range(len(keys)):
-        starts[i] = offsets[np.uint64(min(max(keys[i], 0), last))]
-        stops[i] = offsets[np.uint64(min(max(keys[i] + 1, 0), last))]
-    for i in range(len(keys)):
-        low, size = np.int64(starts[i]), np.int64(stops[i] - starts[i])
-        if size and values[np.uint64(low + size - 1)] >= limits[i]:
-            while size > 1:  # Branchless, to avoid mispredictions.
+    places, sizes = np.empty(_SEARCHES, np.uint64), np.empty(_SEARCHES, np.int64)
+    for first in range(0, len(keys), _SEARCHES):
+        block = range(np.uint64(first), np.uint64(min(first + _SEARCHES, len(keys))))
+        for i in block:
+            starts[i] = offsets[np.uint64(min(max(keys[i], 0), last))]
+            stops[i] = offsets[np.uint64(min(max(keys[i] + 1, 0), last))]
+        count = np.uint64(0)
+        for i in block if len(values) else range(count, count):
+            size = stops[i] - starts[i]
+            is_cut = (size > 0) & (values[np.uint64(max(stops[i] - 1, 0))] >= limits[i])
+            places[count], sizes[count] = i, size
+            stops[i] -= size * is_cut
+            count += np.uint64(is_cut & (size > 1))
+        while count:
+            unfinished = np.uint64(0)
+            for at in range(count):
+                i, size = places[at], sizes[at]
                 half = size >> 1
-                low += half * (values[np.uint64(low + half - 1)] < limits[i])
-                size -= half
-            stops[i] = low
+                stops[i] += half * (values[np.uint64(stops[i] + half - 1)] < limits[i])
+                places[unfinished], sizes[unfinished] = i, size - half
+                unfinished += np.uint64(size - half > 1)
+            count = unfinished

@@ -4,37 +4,22 @@ A page's vector is a weighted sum of rows of a `table`: its **terms**. None of t
 BLAS, so a result never depends on what else is computed with it.
 """
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic
 
 from wikirecs.runtime.kernel import inner_vector_kernel, vector_kernel
+from wikirecs.runtime.prefetch import prefetch
 from wikirecs.runtime.ragged import Array
 
 # The offsets, indices and values of a sparse matrix.
 Sparse = tuple[Array, Array, Array]
+# Such a matrix of each table row's pages and their reaches, and each row's greatest reach.
+Index = tuple[Array, Array, Array, Array]
 
-# Ranges of absolute cosines, in the order in which `top` reads their rows.
-_BANDS = tuple((np.float32(low), np.float32(high)) for high, low in pairwise((2, 0.3, 0.15, 0)))
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_context: Any, array: Any, index: Any) -> Any:
-    """Start loading the array's flat element `index` into the cache. It need not exist."""
-
-    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        call = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
-        builder.call(call, [address, number(0), number(3), number(1)])  # read, keep, data
-
-    return types.void(array, index), build
+# `top` reads pages in bands of their bounds, down to these shares of the highest bound.
+_BANDS = (0.6, 0.45, 0.35, 0.27, 0.21, 0.16, 0.12, 0.08, 0.04, 0.0)
+_BLOCK = 64
 
 
 @inner_vector_kernel
@@ -42,13 +27,13 @@ def _prefetch_ahead(columns: Array, cell: int, terms: Sparse, table: Array) -> N
     """Fetch each link from page to terms to table rows early: memory is slower than the sums."""
     term_starts, term_rows, weights = terms
     if cell + 16 < len(columns):
-        _prefetch(term_starts, columns[cell + 16])
-        _prefetch(term_rows, term_starts[columns[cell + 8]])
-        _prefetch(weights, term_starts[columns[cell + 8]])
+        prefetch(term_starts, columns[cell + 16])
+        prefetch(term_rows, term_starts[columns[cell + 8]])
+        prefetch(weights, term_starts[columns[cell + 8]])
         page = columns[cell + 2]
         for term in range(term_starts[page], term_starts[page + 1]):
             for f in range(0, table.shape[1], 16):
-                _prefetch(table, term_rows[term] * table.shape[1] + f)
+                prefetch(table, term_rows[term] * table.shape[1] + f)
 
 
 @inner_vector_kernel
@@ -213,20 +198,46 @@ def _insert(scores: Array, listed: Array, score: float, page: int) -> None:
         scores[at], listed[at] = score, page
 
 
-@vector_kernel
-def _candidate_rows(
-    near: Array, farthest: Array, low: Any, high: Any, threshold: Any, out: Array
-) -> int:
-    """List rows with an absolute cosine in [low, high) whose pages could reach `threshold`."""
+@inner_vector_kernel
+def _block_bounds(near: Array, farthest: Array, bits: Array) -> None:
+    """The highest |cosine| × reach in each block of rows. Integers' maxima vectorise."""
+    for block in range(len(bits)):
+        most, start = np.int32(0), np.uint64(block * _BLOCK)
+        for row in range(start, min(start + np.uint64(_BLOCK), np.uint64(len(near)))):
+            most = max(most, np.float32(abs(near[row]) * farthest[row]).view(np.int32))
+        bits[block] = most
+
+
+@inner_vector_kernel
+def _rows_from(near: Array, farthest: Array, bounds: Array, low: Any, out: Array) -> int:
+    """List the rows whose |cosine| × reach is at least `low`, from the blocks that have any."""
     count = 0
-    for start in range(0, len(near), 32):
-        block, reach = near[start : start + 32], farthest[start : start + 32]
-        hits = np.uint32(0)
-        for i in range(len(block)):
-            hits |= np.uint32((abs(block[i]) >= low) & (abs(block[i]) * reach[i] >= threshold))
-        for i in range(len(block) if hits else 0):
-            out[count] = start + i
-            count += (low <= abs(block[i]) < high) & (abs(block[i]) * reach[i] >= threshold)
+    for block in range(len(bounds)):
+        if bounds[block] >= low:
+            start = np.uint64(block * _BLOCK)
+            for row in range(start, min(start + np.uint64(_BLOCK), np.uint64(len(near)))):
+                out[np.uint64(count)] = row
+                count += abs(near[row]) * farthest[row] >= low
+    return count
+
+
+@inner_vector_kernel
+def _columns_between(
+    near: Array, rows: Array, index: Index, low: Any, high: Any, out: Array
+) -> int:
+    """List the rows' pages whose |cosine| × reach is in [low, high)."""
+    starts, columns, reaches = index[0], index[1], index[2]
+    count = 0
+    for at in range(len(rows)):
+        row, later = rows[at], starts[rows[min(at + 6, len(rows) - 1)]]
+        prefetch(reaches, later)
+        prefetch(columns, later)
+        for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            bound = abs(near[row]) * reaches[cell]
+            if bound < low:
+                break
+            out[np.uint64(count)] = columns[cell]
+            count += bound < high
     return count
 
 
@@ -236,7 +247,7 @@ def top(
     cosines: Array,
     terms: Sparse,
     table: Array,
-    index: tuple[Array, Array, Array, Array],
+    index: Index,
     pages: Array,
     exclusions: tuple[tuple[Array, Array], ...],
     scores: Array,
@@ -250,13 +261,14 @@ def top(
     enter a list. `cosines`, from BLAS, only say where to look: scores are summed afresh.
     """
     term_starts, term_rows, weights = terms
-    index_starts, columns, reaches, farthest = index
+    farthest = index[3]
     # More than any score can be out by, in whatever order its float32 sums are made.
     margin = np.float32(0)
     for reach in farthest:
         margin = max(margin, reach * np.float32(1.2e-7 * (table.shape[1] + 16)))
     bans = np.zeros(len(pages) + 1, np.uint8)
-    candidates = np.empty(len(table) + 1, np.uint32)
+    rows, columns = np.empty(len(table) + 1, np.uint32), np.empty(len(index[1]) + 1, np.uint32)
+    bounds = np.empty(len(table) // _BLOCK + 1, np.float32)
     for query in range(len(queries)):
         if not _dot(queries, query, queries, query):
             continue
@@ -265,33 +277,34 @@ def top(
             for cell in range(ends[query], ends[query + 1]):
                 bans[excluded[cell]] |= 1 << variant
         best, near, threshold = scores[query], cosines[query], -np.inf
-        # The rows closest to the query go first, to raise the threshold early.
-        for low, high in _BANDS:
-            count = _candidate_rows(
-                near, farthest, low, high, np.float32(threshold - margin), candidates
-            )
-            for row in candidates[:count]:
-                for cell in range(index_starts[row], index_starts[row + 1]):
-                    if abs(near[row]) * reaches[cell] < threshold - margin:
-                        break
-                    if cell + 8 < len(columns):
-                        _prefetch(term_starts, columns[cell + 8])
-                        _prefetch(term_rows, term_starts[columns[cell + 4]])
-                        _prefetch(weights, term_starts[columns[cell + 4]])
-                    column, ceiling, score = columns[cell], margin, np.inf
-                    first, end = term_starts[column], term_starts[column + 1]
-                    for term in range(first, end):
-                        ceiling += weights[term] * near[term_rows[term]]
-                    for variant in range(2):
-                        if ceiling < best[variant, -1] or bans[column] >> variant & 1:
-                            continue
-                        if score == np.inf:  # not yet summed for the other variant
-                            score = 0.0
-                            for term in range(first, end):
-                                cosine = _dot(queries, query, table, term_rows[term])
-                                score += weights[term] * cosine
-                        _insert(best[variant], lists[query, variant], score, pages[column])
-                        threshold = min(best[0, -1], best[1, -1])
+        _block_bounds(near, farthest, bounds.view(np.int32))
+        highest, high = bounds.max(), np.float32(np.inf)
+        # The pages with the highest bounds go first, to raise the threshold early.
+        for share in _BANDS:
+            if high <= threshold - margin:
+                break
+            low = np.float32(max(share * highest, threshold - margin))
+            count = _rows_from(near, farthest, bounds, low, rows)
+            count = _columns_between(near, rows[:count], index, low, high, columns)
+            high = low
+            for at in range(count):
+                prefetch(term_starts, columns[min(at + 16, count - 1)])
+                later = term_starts[columns[min(at + 8, count - 1)]]
+                prefetch(term_rows, later)
+                prefetch(weights, later)
+                column, ceiling, score = columns[at], margin, np.inf
+                own = range(np.uint64(term_starts[column]), np.uint64(term_starts[column + 1]))
+                for term in own:
+                    ceiling += weights[term] * near[np.uint32(term_rows[term])]
+                for variant in range(2 * (ceiling >= threshold)):
+                    if ceiling < best[variant, -1] or bans[column] >> variant & 1:
+                        continue
+                    if score == np.inf:  # not yet summed for the other variant
+                        score = 0.0
+                        for term in own:
+                            score += weights[term] * _dot(queries, query, table, term_rows[term])
+                    _insert(best[variant], lists[query, variant], score, pages[column])
+                    threshold = min(best[0, -1], best[1, -1])
         for ends, excluded in exclusions:
             for cell in range(ends[query], ends[query + 1]):
                 bans[excluded[cell]] = 0

@@ -76,7 +76,7 @@ class _Problem:
         by_page = confidence.T.tocsr()
         sizes = np.minimum(np.diff(by_page.indptr), MOST_BLENDED + 1)
         # This order keeps each editor's own pages together, and puts the crowded ones last.
-        self.columns = np.lexsort((by_page.indices[by_page.indptr[:-1]], sizes))
+        self.columns = np.lexsort((by_page.indices[by_page.indptr[:-1]], sizes.astype(np.uint8)))
         by_page = by_page[self.columns]
         self.by_editor = parts(by_page.T.tocsr())
         self.counts = np.diff(self.by_editor[0])
@@ -113,7 +113,7 @@ class _Problem:
         def half_gram(start: int, stop: int) -> Array:
             halves = np.zeros((stop - start, table.shape[1]), np.float32)
             kernels.half_products(self.by_editor, terms, table, halves, start, stop)
-            return white[start:stop].T @ halves.astype(np.float64)
+            return (white[start:stop].T @ halves).astype(np.float64)
 
         half = _summed(half_gram, len(editors) * bool(self.blended.nnz))
         return whiten.T, whiten @ (half + half.T + gram_of(own)) @ whiten.T

@@ -149,6 +149,19 @@ def search(
 
 
 @kernel
+def renumber(pages: Array, size: int) -> tuple[Array, Array]:
+    """`pages` renumbered in order of first appearance, and the page of each number."""
+    slot_of, distinct, used = np.zeros(size, np.int32), np.empty(size + 1, np.int32), 0
+    slots = np.empty_like(pages)
+    for at, page in enumerate(pages):
+        is_new = slot_of[page] == 0
+        distinct[used], used = page, used + is_new
+        slot_of[page] += used * is_new
+        slots[at] = slot_of[page] - 1
+    return slots, distinct[:used]
+
+
+@kernel
 def rank(
     first: int,
     histories: Sparse,

@@ -11,7 +11,7 @@ import numpy as np
 from wikirecs.data.batch import Batch
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.neighbours import kernels
-from wikirecs.runtime.machine import in_chunks, require_memory
+from wikirecs.runtime.machine import in_chunks, require_memory, threaded_map
 from wikirecs.runtime.progress import track
 from wikirecs.runtime.ragged import Array, Ragged
 
@@ -134,19 +134,23 @@ def search(source: "csr_matrix", target: "csr_matrix", count: int, setting: str)
         f"Finding {count:,} neighbours for each of {size:,} pages",
         f"Lower {setting}.",
     )
-    busiest_first = np.argsort(-target[:, is_shared].getnnz(axis=1), kind="stable")
-    source, target = (matrix[busiest_first].astype(np.float32) for matrix in (source, target))
+    shared_pages = np.diff(
+        np.searchsorted(np.flatnonzero(is_shared[target.indices]), target.indptr)
+    )
+    busiest_first = np.argsort(-shared_pages, kind="stable")
+    source, target = threaded_map(lambda matrix: matrix[busiest_first], (source, target))
+    source, target = (matrix.astype(np.float32, copy=False) for matrix in (source, target))
+    by_page, target_by_page = threaded_map(lambda matrix: matrix.T.tocsr(), (source, target))
     heaviest = _heaviest(target, count)
     weights, listed = kernels.unpack(heaviest.values)
 
-    by_page = source.T.tocsr()
     shared = np.flatnonzero(is_shared).astype(np.int32)
     shared = shared[np.argsort(by_page.indices[by_page.indptr[shared]], kind="stable")]
-    of_shared = by_page[shared]
     taken, extras, rests = _search_shared(
-        of_shared, target.T.tocsr()[shared].T.tocsr(), (heaviest.offsets, listed, weights),
+        by_page[shared], target_by_page[shared].T.tocsr(), (heaviest.offsets, listed, weights),
         shared, size, count,
     )  # fmt: skip
+    del source, target, target_by_page
 
     # A page with one editor needs no search: its neighbours are that editor's whole list.
     lengths = heaviest.lengths.astype(np.int32)[by_page.indices]
@@ -158,19 +162,9 @@ def search(source: "csr_matrix", target: "csr_matrix", count: int, setting: str)
     starts = np.insert(heaviest.offsets[by_page.indices], ends, len(listed) + extras.offsets[order])
     runs = Ragged.from_lengths(np.diff(by_page.indptr) + is_shared, starts).keep(lengths > 0)
     scales = np.insert(by_page.data, ends, 1)[lengths > 0]
-    slots, pages = _slots(np.concatenate([listed, extras.values]), size)
+    slots, pages = kernels.renumber(np.concatenate([listed, extras.values]), size)
     values = np.concatenate([weights, rests])
     return Neighbours(runs.offsets, runs.values, lengths[lengths > 0], scales, slots, values, pages)
-
-
-def _slots(pages: Array, size: int) -> tuple[Array, Array]:
-    """`pages` renumbered in order of first appearance, and the page of each number."""
-    first = np.full(size, len(pages))
-    np.minimum.at(first, pages, np.arange(len(pages)))
-    distinct = pages[np.sort(first[first < len(pages)])]
-    slot_of = np.empty(size, np.int32)
-    slot_of[distinct] = np.arange(len(distinct))
-    return slot_of[pages], distinct
 
 
 def _heaviest(target: "csr_matrix", count: int) -> Ragged:

@@ -4,13 +4,17 @@ All is read from the history, the as-of view and fitted signals. So one function
 ranking, and a query from the fit period gets the features that it would have had at the time.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from wikirecs.data.as_of import AsOfView
 from wikirecs.data.batch import Batch
+from wikirecs.data.visits import Catalogue
+from wikirecs.data.words import words_of
 from wikirecs.recommenders.filling import join
 from wikirecs.recommenders.ranker.collaborative import Fitted, MatrixFeatures, NetworkFeatures
 from wikirecs.recommenders.ranker.content_features import ContentFeatures
@@ -69,6 +73,13 @@ class Candidates(NamedTuple):
         for row, values in zip(table, self.features.values(), strict=True):
             row[:] = values if candidates is None else values[candidates]
         return table
+
+
+def build_indexes(view: AsOfView, catalogue: Catalogue) -> None:
+    """Build the view's indexes and the titles' words at once: most of the wait for a first list."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(words_of, catalogue)
+        view.prepare()
 
 
 def make_candidates(
@@ -232,14 +243,15 @@ def _activity(batch: Batch, pages: Ragged, last_time: Array) -> Features:
     age = (now[last.pages.owners] - last.times) / HOUR
     by_others = last.editors != batch.editors[last.pages.owners]
     np.minimum.at(quiet, last.sources[by_others], age[by_others])
-    editors = view.count(pages, arrivals=True)
+    visits, in_an_hour, in_a_week = view.counts(pages, [now - HOUR, now - 7 * DAY])
+    editors, in_a_day, in_a_month = view.counts(pages, [now - DAY, now - 30 * DAY], arrivals=True)
     return {
         "others_quiet": quiet,
         "others_since": np.bincount(last.sources, last.times > last_time[last.sources], len(quiet)),
         "editors": editors,
-        "loyalty": view.count(pages) / editors.clip(1),
-        "visits_in_an_hour": view.count(pages, now - HOUR),
-        "editors_in_a_day": view.count(pages, now - DAY, arrivals=True),
-        "visits_in_a_week": view.count(pages, now - 7 * DAY),
-        "editors_in_a_month": view.count(pages, now - 30 * DAY, arrivals=True),
+        "loyalty": visits / editors.clip(1),
+        "visits_in_an_hour": in_an_hour,
+        "editors_in_a_day": in_a_day,
+        "visits_in_a_week": in_a_week,
+        "editors_in_a_month": in_a_month,
     }

@@ -1,8 +1,8 @@
 """The two-stage ranker, which puts discovery and resurfacing in one list."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -12,16 +12,16 @@ from wikirecs import settings
 from wikirecs.data.batch import Batch
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
-from wikirecs.data.words import WORDS, words_of
+from wikirecs.data.words import WORDS
 from wikirecs.errors import InputError
 from wikirecs.recommenders.base import ArrayRecommender
 from wikirecs.recommenders.filling import fill, fill_with_latest, join, most_popular
 from wikirecs.recommenders.ranker.boosting import boost
-from wikirecs.recommenders.ranker.candidates import Signals, make_candidates
+from wikirecs.recommenders.ranker.candidates import Signals, build_indexes, make_candidates
 from wikirecs.recommenders.ranker.collaborative import Fitted, fit_signals, suits
 from wikirecs.recommenders.ranker.training_set import make_training_set
 from wikirecs.recommenders.ranker.trees import Trees
-from wikirecs.recommenders.signals.base import Sums, in_parts
+from wikirecs.recommenders.signals.base import PART, Sums, in_parts
 from wikirecs.runtime.clock import to_time
 from wikirecs.runtime.ragged import Array, Ragged
 from wikirecs.splits.settings import Moment
@@ -117,19 +117,18 @@ class Ranker(ArrayRecommender):
         if last and last[0] is batch:
             return last[1]
         viewed = self._with_view(batch)
-        if batch.catalogue not in WORDS:
-            with ThreadPoolExecutor(1) as pool:  # These two are most of the wait for a first list.
-                pool.submit(words_of, batch.catalogue)
-                viewed.view.prepare()
-        parts = in_parts(self._score, viewed)
+        signals = Signals(*self.reads.tolist())._replace(fitted=self.signals)
+        if signals.times and (batch.catalogue not in WORDS or len(batch) > PART):
+            build_indexes(viewed.view, batch.catalogue)
+        parts = in_parts(partial(self._score, signals), viewed)
         odds = Sums(
             Ragged.stack([p.keys for p in parts]), np.concatenate([p.values for p in parts])
         )
         self._last_scored = batch, odds
         return odds
 
-    def _score(self, batch: Batch) -> Sums:
-        found = make_candidates(batch, Signals(*self.reads.tolist())._replace(fitted=self.signals))
+    def _score(self, signals: Signals, batch: Batch) -> Sums:
+        found = make_candidates(batch, signals)
         scores = Trees(self.features, self.thresholds, self.leaves).predict(found.table())
         odds = Sums(found.pages, np.exp((found.prior + scores).clip(-60, 60)))
         best = join(*(odds.keep(found.is_new == new).top(batch.k).keys for new in (False, True)))

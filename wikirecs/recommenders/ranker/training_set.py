@@ -9,7 +9,7 @@ from wikirecs.data.as_of import AsOfView
 from wikirecs.data.batch import Batch
 from wikirecs.data.timeline import Timeline
 from wikirecs.data.visits import Visits
-from wikirecs.recommenders.ranker.candidates import Signals, make_candidates
+from wikirecs.recommenders.ranker.candidates import Signals, build_indexes, make_candidates
 from wikirecs.recommenders.ranker.collaborative import Fitted, fit_signals
 from wikirecs.recommenders.ranker.replay import Round, rounds
 from wikirecs.recommenders.signals.base import PART, totals
@@ -93,6 +93,8 @@ def _features(
         )
 
     with track("Replaying the fit period", len(horizons)) as advance:
-        part(0, 0)  # This builds the indexes, once.
+        if signals.times:
+            build_indexes(AsOfView(timeline, horizons), visits.catalogue)
+        part(0, 0)  # This builds the other indexes, once.
         release_memory()
         return in_chunks(part, len(horizons), PART)

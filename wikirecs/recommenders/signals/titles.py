@@ -58,7 +58,11 @@ class Vectors:
         """The vectors of `pages`, which has a row per query."""
         by_page = words_of(batch.catalogue).take(pages.values)
         words, sources = Ragged(by_page.offsets[pages.offsets], by_page.values), by_page.owners
-        idf = _idf(batch, words)
+        # Titles share many words, and each is looked up once for a query.
+        first, idf = words.find(words), np.empty(len(sources))
+        distinct = words.where(first == np.arange(len(first)))
+        idf[distinct.values] = _idf(batch, words.select(distinct))
+        idf = idf[first]
         norms = np.sqrt(np.bincount(sources, idf**2, len(by_page)))
         return Vectors(words, idf / norms[sources], sources, norms)
 
