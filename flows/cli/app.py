@@ -107,7 +107,7 @@ def program() -> None:
 
     # Importing makes a million lasting objects. Searching them for garbage, as they are made and
     # again on exit, would take a fifth of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     if _wants_json():
         divert_stdout_descriptor()
     status = main()

@@ -100,7 +100,8 @@ def execute(plan: Plan, graph: Graph, engine: Engine) -> RunResult:
 def call_and_log(call: Call) -> Any:
     """Call a task's function, and say what it computed and why."""
     result = call.task.fn(*call.args, **call.kwargs)
-    release_memory()
+    if any(step.seconds > 0.5 for step in steps_of(result)):  # A short step can't have taken much.
+        release_memory()
     for step in steps_of(result):
         manifest = step.output.manifest
         name = f"{manifest.stage} {call.label or manifest.label}".strip()

@@ -97,7 +97,9 @@ class AsOfView:
         """
         return self.counts(pages, [] if since is None else [since], arrivals)[-1]
 
-    def counts(self, pages: Ragged, since: Sequence[Array], arrivals: bool = False) -> list[Array]:
+    def counts(
+        self, pages: Ragged, since: Sequence[Array] = (), arrivals: bool = False
+    ) -> list[Array]:
         """As `count`: of all visits, and then of those from each of several times on."""
         index = self._index(arrivals)
         first, stops = below(index, pages.values, self._now[pages.owners])

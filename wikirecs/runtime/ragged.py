@@ -119,10 +119,16 @@ class Ragged:
 
     def select(self, cells: "Ragged") -> "Ragged":
         """The values at the indices `cells.values`, in the rows of `cells`."""
-        return cells.like(self.values[cells.values])
+        return self._at(cells.offsets, cells.values)
+
+    def _at(self, offsets: Array, cells: Array | slice) -> "Ragged":
+        return Ragged(offsets, _copy_of(self.values, cells))
 
     def cut(self, starts: Array, stops: Array) -> "Ragged":
         """A ragged array whose row `i` is `values[starts[i]:stops[i]]`."""
+        if len(starts) and (starts[1:] == stops[:-1]).all():  # One block needs no indices.
+            offsets = np.append(starts, stops[-1]).astype(np.int64)
+            return self._at(offsets - offsets[0], slice(offsets[0], offsets[-1]))
         return self.select(Ragged.spans(starts, stops))
 
     def take(self, rows: Array) -> "Ragged":
@@ -141,7 +147,9 @@ class Ragged:
 
     def keep(self, mask: Array) -> "Ragged":
         """Filter each row by a boolean mask of shape (values,). Emptied rows stay."""
-        return self.select(self.where(mask))
+        return (
+            self._at(self.offsets, slice(None)) if np.all(mask) else self.select(self.where(mask))
+        )
 
     def where(self, mask: Array) -> "Ragged":
         """Each row's indices in `values` at which a boolean mask of shape (values,) is true."""
@@ -201,8 +209,12 @@ class Scored(Ragged):
 
     scores: Array  # float32, in the shape of `values`; NaN for a page with none
 
-    def select(self, cells: Ragged) -> Ragged:
-        return super().select(cells).scored(self.scores[cells.values])
+    def _at(self, offsets: Array, cells: Array | slice) -> Ragged:
+        return super()._at(offsets, cells).scored(_copy_of(self.scores, cells))
+
+
+def _copy_of(values: Array, cells: Array | slice) -> Array:
+    return values[cells].copy() if isinstance(cells, slice) else values[cells]
 
 
 def scores_of(lists: Ragged) -> Array:

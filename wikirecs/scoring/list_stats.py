@@ -60,17 +60,18 @@ def _exposure(lists: Ragged, fit: Visits) -> Row:
     novelty = mean of −log2((a listed page's editors + 1) / (all editors + 1)), in bits
     gini = inequality of how often each page of the catalogue is listed, from 0 to 1
     """
-    size, editors = fit.catalogue.n_pages, fit.editors_per_page[lists.values]
-    times = np.bincount(lists.values)
-    times = np.sort(times[times > 0])
+    size, times = fit.catalogue.n_pages, np.bincount(lists.values)
+    pages = np.flatnonzero(times)
+    editors, shares = fit.editors_per_page[pages], times[pages] / len(lists.values)
+    times = np.sort(times[pages])
     places = np.arange(size - len(times), size) + 1
     everyone = np.count_nonzero(fit.by_editor.lengths)
     return {
         "listed": len(lists.values) / len(lists),
         "coverage": len(times) / size,
-        "novelty": float(np.log2((everyone + 1) / (editors + 1)).mean()),
+        "novelty": float((shares * np.log2((everyone + 1) / (editors + 1))).sum()),
         "gini": float(((2.0 * places - size - 1) * times).sum() / (size * times.sum())),
-        "popularity": float(editors.mean()),
+        "popularity": float((shares * editors).sum()),
     }
 
 
