@@ -20,7 +20,7 @@ from wikirecs.runtime.ragged import Array, Ragged
 
 # With fewer training queries than this, trees would learn only noise.
 _MIN_QUERIES = 100
-# A sample has at most about this many candidates, or four for each query if that is more.
+# A sample has at most about this many candidates, unless that is under four a query or one a target.
 _SAMPLE = 40_000
 # The most that a leaf adds to log-odds, before shrinkage.
 _LONGEST_STEP = 2
@@ -66,7 +66,7 @@ class _Boosting:
         self.gradients, self.case_gradients = np.empty((2, size, 2), np.float32)
         self.cases = np.empty((size, TRIED), np.float32)
         # A query's absolute gradients sum to at most twice its weight.
-        self.rate = max(_SAMPLE / (2 * len(rows)), 2.0)
+        self.rate = max(_SAMPLE, 4 * len(rows), int(rows.values.sum())) / (2 * len(rows))
 
     def sample(self, step: Array, tried: Array, draw: float, start: int, stop: int) -> Array:
         """Take the last tree's `step`, and sample candidates. Returns their rows of `cases`."""

@@ -10,7 +10,7 @@ from wikirecs.runtime.ragged import Array
 TRIED = 32
 # The L2 penalty on a leaf's value.
 PENALTY = 20
-_SPLITS, _MIN_HESSIAN = 20, 1
+_SPLITS, _MIN_HESSIAN = 20, 5
 
 
 @kernel
