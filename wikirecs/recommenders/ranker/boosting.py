@@ -20,7 +20,7 @@ from wikirecs.runtime.ragged import Array, Ragged
 
 # With fewer training queries than this, trees would learn only noise.
 _MIN_QUERIES = 100
-# A sample has at most about this many candidates, unless that is under four a query or one a target.
+# A sample has at most about this many candidates, or four a query, or one a target, if more.
 _SAMPLE = 40_000
 # The most that a leaf adds to log-odds, before shrinkage.
 _LONGEST_STEP = 2
