@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -10,17 +9,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import EIGHT, add_log_options, log_of, warm_up, wikirecs
-from data_lake.lake import Lake
+from benchmarks.measuring import (
+    EIGHT,
+    add_log_options,
+    free_port,
+    log_of,
+    prefect_server,
+    warm_up,
+    wikirecs,
+)
 from flows.cli.terminal import columns
-from flows.runtime.server import own_server
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 def main(options: argparse.Namespace, scratch: Path) -> None:
@@ -42,8 +42,7 @@ def main(options: argparse.Namespace, scratch: Path) -> None:
             stack.callback(process.terminate)
         time.sleep(8)  # Their start is no part of a run.
         run("New workers, and a temporary server", *cluster)
-        server = own_server(Lake.open(scratch / "served"), free_port())
-        os.environ["PREFECT_API_URL"] = stack.enter_context(server)
+        stack.enter_context(prefect_server(scratch))
         run("A running server")
         run("Used workers, and a running server", *cluster)
     print(columns(rows))

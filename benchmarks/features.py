@@ -2,10 +2,19 @@
 
 import argparse
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import Measured, add_log_options, log_of, measure, warm_up, wikirecs
+from benchmarks.measuring import (
+    Measured,
+    add_log_options,
+    log_of,
+    measure,
+    prefect_server,
+    warm_up,
+    wikirecs,
+)
 from flows.cli.terminal import columns
 
 MODELS = ["recent", "bm25", "bm25_filtered"]
@@ -34,7 +43,7 @@ def main(options: argparse.Namespace, scratch: Path) -> None:
         "score, at three cut-offs": ["score", "--set", "score.k=[5,10,20]"],
         "export scores.tex": ["export", "scores", "--to", scratch / "scores.tex"],
         "recommend --all": ["recommend", "--all", "--to", scratch / "all.parquet"],
-        **{f"fit {name}": ["fit", "--models", name] for name in ("ease", "slist")},
+        **{f"fit {name}": ["fit", "--models", name] for name in ("ease", "slist", "tifu")},
         "audit": ["audit"],
         "tune, 4 trials of bm25": ["tune", "--models", "bm25", "--set", "tune.trials=4"],
         "run, 3 rolling cuts": ["run", "--set", "split.folds=3"],
@@ -60,5 +69,8 @@ def main(options: argparse.Namespace, scratch: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     add_log_options(parser)
+    parser.add_argument("--prefect", action="store_true", help="run through a Prefect server")
+    options = parser.parse_args()
     with TemporaryDirectory() as folder:
-        main(parser.parse_args(), Path(folder))
+        with prefect_server(Path(folder)) if options.prefect else nullcontext():
+            main(options, Path(folder))

@@ -3,12 +3,17 @@
 import argparse
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from data_lake.lake import Lake
+from flows.runtime.server import own_server
 from wikirecs.scoring.comparisons import BASELINES
 from wikirecs.sources.simulator import STUDY_EDITS
 
@@ -72,3 +77,17 @@ def simulated(edits: int, seed: int, scratch: Path) -> Path:
 def warm_up(scratch: Path) -> None:
     """Kernels are compiled once after installing, which no later run pays for."""
     wikirecs(scratch / "warm", "run", "--set", "simulate=true", "--set", "simulator.edits=20000")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def prefect_server(scratch: Path) -> Iterator[None]:
+    """Start a server, which every later command goes through."""
+    os.environ["PREFECT_HOME"] = str(scratch / "prefect")
+    with own_server(Lake.open(scratch / "served"), free_port()) as url:
+        os.environ["PREFECT_API_URL"] = url
+        yield

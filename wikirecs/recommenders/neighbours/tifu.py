@@ -9,10 +9,12 @@ from wikirecs import settings
 from wikirecs.data.batch import Batch
 from wikirecs.data.visits import Visits
 from wikirecs.recommenders.base import ArrayRecommender
+from wikirecs.recommenders.filling import join
+from wikirecs.recommenders.neighbours.similarity import Neighbours
 from wikirecs.recommenders.signals.base import Sums
 from wikirecs.recommenders.top_k import best_columns, columns_of
 from wikirecs.runtime.machine import in_chunks
-from wikirecs.runtime.ragged import Array, Ragged
+from wikirecs.runtime.ragged import Array, Ragged, scores_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -50,7 +52,7 @@ class TIFU(ArrayRecommender):
     pages: Array
     values: Array
 
-    _matrices: tuple["csr_matrix", "csr_matrix", Array] | None = None
+    _matrices: tuple["csr_matrix", Array] | None = None
 
     def fit(self, visits: Visits) -> None:
         rows = visits.by_editor
@@ -79,49 +81,39 @@ class TIFU(ArrayRecommender):
     def recommend_both(self, batch: Batch) -> tuple[Ragged, Ragged]:
         from scipy.sparse import csr_matrix
 
-        by_editor, by_page, squares = self._fitted()
+        by_page, squares = self._fitted()
         own, alpha = self.vectors(batch.history, batch.steps_back), self.settings.alpha
         known = own.keep(own.keys.values < by_page.shape[0])
         cells = known.values.astype(np.float32), known.keys.values, known.keys.offsets
         queries = csr_matrix(cells, (len(batch), by_page.shape[0]))
         themselves = columns_of(self.editors, Ragged.of(batch.editors[:, None]))
 
-        def part(start: int, stop: int) -> list[Ragged]:
-            rows = np.arange(start, stop)
+        def nearest(start: int, stop: int) -> Ragged:
             # The squared distance, less the query's own square, negated.
             nearness = 2 * (queries[start:stop] @ by_page).toarray() - squares
-            near = best_columns(nearness, themselves.take(rows), self.settings.neighbours)
-            shares = ((1 - alpha) / near.lengths.clip(1))[near.owners].astype(np.float32)
-            mean = csr_matrix((shares, near.values, near.offsets), nearness.shape) @ by_editor
-            mine = Sums(own.keys.take(rows), own.keys.like(own.values).take(rows).values)
-            bans = batch.excluded.take(rows), mine.keys
-            others = Sums(Ragged(mean.indptr.astype(np.int64), mean.indices), mean.data)
-            # Of the very many pages that only others have, few can be listed.
-            new = _highest(others, batch.k + bans[0].lengths + bans[1].lengths).without(mine.keys)
-            shared = others.keep(mine.keys.holds(others.keys))
-            scores = new.plus(Sums(mine.keys, shared.at(mine.keys) + alpha * mine.values))
-            return [scores.without(ban).ranked(batch.k) for ban in bans]
+            asking = themselves.take(np.arange(start, stop))
+            return best_columns(nearness, asking, self.settings.neighbours)
 
         size = min(max(4_000_000 // len(self.editors), 1), 64)
-        plain, filtered = zip(*in_chunks(part, len(batch), size), strict=True)
-        return Ragged.stack(plain), Ragged.stack(filtered)
+        near = Ragged.stack(in_chunks(nearest, len(batch), size))
+        near = near.scored((1 - alpha) / near.lengths[near.owners])
+        # A query's own vector is one more row, after the editors'.
+        own_rows = len(self.editors) + np.arange(len(batch), dtype=np.int32)
+        rows = join(near, Ragged.of(own_rows[:, None]).scored(np.full(len(batch), alpha)))
+        pages = Ragged.stack([Ragged(self.offsets, self.pages), own.keys])
+        size = max(len(pages), pages.values.max() + 1)
+        values = np.append(self.values, own.values.astype(np.float32))
+        ends = np.pad(pages.offsets, (0, size - len(pages)), "edge")
+        vectors = Neighbours.of(csr_matrix((values, pages.values, ends), (size, size)))
+        plain, filtered = vectors.rank(rows, scores_of(rows), batch.k, batch.excluded, own.keys)
+        return plain, filtered
 
-    def _fitted(self) -> tuple["csr_matrix", "csr_matrix", Array]:
-        """The editors' vectors, their transpose, and their squared lengths."""
+    def _fitted(self) -> tuple["csr_matrix", Array]:
+        """The editors' vectors as pages × editors, and their squared lengths."""
         from scipy.sparse import csr_matrix
 
         if not self._matrices:
             matrix = csr_matrix((self.values, self.pages, self.offsets))
             squares = np.add.reduceat(np.square(self.values), self.offsets[:-1])
-            self._matrices = matrix, matrix.T.tocsr(), squares
+            self._matrices = matrix.T.tocsr(), squares
         return self._matrices
-
-
-def _highest(sums: Sums, counts: Array) -> Sums:
-    """Each row's `counts` highest values and any that tie with them, in no order."""
-    rows = sums.keys.like(sums.values)
-    least = [
-        np.partition(row, -count)[-count] if len(row) > count else -np.inf
-        for row, count in zip(rows, counts, strict=True)
-    ]
-    return sums.keep(sums.values >= np.repeat(np.array(least, np.float32), rows.lengths))
