@@ -71,6 +71,6 @@ if __name__ == "__main__":
     add_log_options(parser)
     parser.add_argument("--prefect", action="store_true", help="run through a Prefect server")
     options = parser.parse_args()
-    with TemporaryDirectory() as folder:
-        with prefect_server(Path(folder)) if options.prefect else nullcontext():
-            main(options, Path(folder))
+    server = prefect_server if options.prefect else nullcontext
+    with TemporaryDirectory() as folder, server(Path(folder)):
+        main(options, Path(folder))

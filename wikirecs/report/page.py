@@ -1,6 +1,7 @@
 """Putting the report together: one HTML file that works offline, and one text file."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,7 +47,8 @@ def render(results: Results, fold: Fold, context: ReportContext) -> str:
     positive = results.figure("positive_rating") or 0
     if outcomes and not positive and "lowest_rating" in outcomes.columns:
         positive = ratings.positive_rating(outcomes, context.score.positive_rating)
-    with drawing.styled():
+    with ThreadPoolExecutor(1) as pool, drawing.styled():
+        inspection = pool.submit(inspector.inspect, fold, results, context.article_url, positive)
         figures = {
             "trade_off": [charts.trade_off(results), charts.trade_off(results, width=4)],
             "curves": charts.recall_curves(results),
@@ -85,7 +87,7 @@ def render(results: Results, fold: Fold, context: ReportContext) -> str:
         all_settings=tomli_w.dumps(context.all_settings),
         tables=list(tables.tables(results)),
         legend=tables.legend(results),
-        inspection=inspector.inspect(fold, results, context.article_url, positive),
+        inspection=inspection.result(),
         top=inspector.TOP,
         has_catalogue=bool(split.content),
         finding=text.finding,

@@ -16,6 +16,9 @@ from wikirecs.runtime.ragged import Array, Ragged
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
+# About the most cosines of queries with table rows that a thread holds.
+_COSINES = 20_000_000
+
 
 class FactorRecommender(ArrayRecommender):
     """Scores a page by its vector times the query's. A subclass's `fit` calls `keep`.
@@ -67,7 +70,7 @@ class FactorRecommender(ArrayRecommender):
         scores = np.full(lists.shape, -np.inf)
 
         def work(start: int, stop: int) -> None:
-            kernels.solve(history, terms, self.table, ALL_STEPS, queries, start, stop)
+            kernels.solve(history, terms, self.table, ALL_STEPS, 1.0, queries, start, stop)
             unit, found = queries[start:stop], lists[start:stop]
             unit /= np.linalg.norm(unit, axis=1, keepdims=True).clip(min=1e-30)
             own_bans = tuple((ends[start:], columns) for ends, columns in bans)
@@ -77,7 +80,7 @@ class FactorRecommender(ArrayRecommender):
             )  # fmt: skip
 
         # Larger chunks multiply faster, but a small batch should still be shared between cores.
-        most = 512 if len(self.table) < 8_000 else 128 if len(self.table) < 500_000 else 32
+        most = min(max(_COSINES // len(self.table), 32), 512)
         with one_blas_thread():
             in_chunks(work, len(batch), min(most, max(16, (len(batch) + 1) // 2)))
         variants = zip(

@@ -107,7 +107,9 @@ class _Problem:
         blend = partial(kernels.blend, parts(self.blended), table, squares, terms[2])
         in_chunks(blend, self.blended.shape[0], 1 << 15)
         transform(own, to_plain @ np.linalg.inv(whiten).T)
-        solve = partial(kernels.solve, parts(self.crowded), self.themselves, table, _STEPS, own)
+        solve = partial(
+            kernels.solve, parts(self.crowded), self.themselves, table, _STEPS, 1.0, own
+        )
         in_chunks(solve, len(own), 256)
 
         def half_gram(start: int, stop: int) -> Array:
@@ -127,12 +129,12 @@ class _Problem:
         trade = ((np.trace(gram) + 1e-20) / (float(np.vdot(editors, editors)) + 1e-20)) ** 0.25
         whiten, terms = whitener(gram / trade**2, self.penalty), parts(self.terms)
         table = transform(self.table, to_plain @ whiten / trade)
-        before = transform(editors, np.linalg.inv(whiten).T * trade).copy()
-        solve = partial(kernels.solve, self.by_editor, terms, table, _STEPS, editors)
+        transform(editors, np.linalg.inv(whiten).T * trade)
+        solve = partial(
+            kernels.solve, self.by_editor, terms, table, _STEPS, _OVER_RELAXATION, editors
+        )
         in_chunks(solve, len(editors), 256)
-        before *= (1 - _OVER_RELAXATION) / _OVER_RELAXATION
-        editors += before
-        transform(editors, whiten.T * _OVER_RELAXATION)
+        transform(editors, whiten.T)
         return float(trade)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -50,6 +50,14 @@ class RankerSettings(settings.Settings):
     seed: int = Field(0, ge=0, description="Seeds the sampling of visits, pages and features.")
 
 
+class _Odds(NamedTuple):
+    """Each query's best candidates. The flat arrays have the shape of `pages.values`."""
+
+    pages: Ragged
+    values: Array
+    is_new: Array
+
+
 class Ranker(ArrayRecommender):
     """Candidates from the history and from every signal that suits the log, ordered by trees.
 
@@ -66,7 +74,7 @@ class Ranker(ArrayRecommender):
     }
 
     _own_timeline: Timeline | None = None
-    _last_scored: tuple[Batch, Sums] | None = None
+    _last_scored: tuple[Batch, _Odds] | None = None
 
     # Fitted state.
     popular: Array  # int32 pages, most editors first
@@ -111,7 +119,7 @@ class Ranker(ArrayRecommender):
         """The plain lists for each of `BALANCES`. The batch last asked is not scored again."""
         return {balance: self._lists(batch, self._odds(batch), balance) for balance in BALANCES}
 
-    def _odds(self, batch: Batch) -> Sums:
+    def _odds(self, batch: Batch) -> _Odds:
         """The best k seen pages and the best k new ones, which hold the list of any balance."""
         last = self._last_scored  # Another thread may replace it at any time.
         if last and last[0] is batch:
@@ -120,29 +128,27 @@ class Ranker(ArrayRecommender):
         signals = Signals(*self.reads.tolist())._replace(fitted=self.signals)
         if signals.times and (batch.catalogue not in WORDS or len(batch) > PART):
             build_indexes(viewed.view, batch.catalogue)
-        parts = in_parts(partial(self._score, signals), viewed)
-        odds = Sums(
-            Ragged.stack([p.keys for p in parts]), np.concatenate([p.values for p in parts])
-        )
+        pages, *flat = zip(*in_parts(partial(self._score, signals), viewed), strict=True)
+        odds = _Odds(Ragged.stack(pages), *map(np.concatenate, flat))
         self._last_scored = batch, odds
         return odds
 
-    def _score(self, signals: Signals, batch: Batch) -> Sums:
+    def _score(self, signals: Signals, batch: Batch) -> _Odds:
         found = make_candidates(batch, signals)
         scores = Trees(self.features, self.thresholds, self.leaves).predict(found.table())
         odds = Sums(found.pages, np.exp((found.prior + scores).clip(-60, 60)))
         best = join(*(odds.keep(found.is_new == new).top(batch.k).keys for new in (False, True)))
-        return Sums(best, odds.at(best))
+        at = found.pages.find(best)
+        return _Odds(best, odds.values[at], found.is_new[at])
 
-    def _lists(self, batch: Batch, odds: Sums, balance: float) -> Ragged:
-        seen, odds = batch.seen.pages, odds.without(batch.excluded)
-        shifted = odds.values * np.where(seen.holds(odds.keys), 1, np.exp(balance))
-        best = Sums(odds.keys, shifted).top(batch.k)
+    def _lists(self, batch: Batch, odds: _Odds, balance: float) -> Ragged:
+        shifted = odds.values * np.where(odds.is_new, np.exp(balance), 1)
+        best = Sums(odds.pages, shifted).without(batch.excluded).top(batch.k)
         lists = best.keys.scored(np.log(best.values))
         if (lists.lengths == batch.k).all():
             return lists
-        lists = fill_with_latest(self._with_view(batch), batch.first(join(lists, seen)))
-        return fill(batch, lists, self.popular)
+        lists = batch.first(join(lists, batch.seen.pages))
+        return fill(batch, fill_with_latest(self._with_view(batch), lists), self.popular)
 
     def _with_view(self, batch: Batch) -> Batch:
         """With the as-of view off, a view of the fit data takes its place."""

@@ -1,5 +1,6 @@
 """The ranker's training set: replayed queries, with their candidates' features."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -46,7 +47,11 @@ def make_training_set(
     """
     parts: list[TrainingSet] = []
     timeline, random = Timeline(visits), np.random.default_rng(seed)
-    for number, asked in enumerate(rounds(visits, queries, fits, random)):
+    with ThreadPoolExecutor(1) as pool:
+        if signals.times and visits.task.ordered:
+            pool.submit(build_indexes, AsOfView(timeline, np.empty(0, int)), visits.catalogue)
+        sampled = list(rounds(visits, queries, fits, random))
+    for number, asked in enumerate(sampled):
         signals = (
             signals._replace(fitted=fit_signals(asked.fit, signals.fitted)) if fits else signals
         )
@@ -93,8 +98,6 @@ def _features(
         )
 
     with track("Replaying the fit period", len(horizons)) as advance:
-        if signals.times:
-            build_indexes(AsOfView(timeline, horizons), visits.catalogue)
-        part(0, 0)  # This builds the other indexes, once.
+        part(0, 0)  # This builds any missing index, once.
         release_memory()
         return in_chunks(part, len(horizons), PART)
