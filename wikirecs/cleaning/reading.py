@@ -132,7 +132,7 @@ def by_value(column: pa.Array, test: Callable[[pa.Array], pa.Array]) -> Array:
     """Whether each value passes `test`: bool, shape (rows,). A null does not."""
     if pa.types.is_dictionary(column.type):
         passed = np.append(by_value(column.dictionary, test), False)
-        return np.asarray(passed.take(column.indices.fill_null(-1).to_numpy()))
+        return np.asarray(passed.take(column.indices.cast(pa.int32()).fill_null(-1).to_numpy()))
     return np.array(test(column).fill_null(False).to_numpy(zero_copy_only=False))
 
 

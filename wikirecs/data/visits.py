@@ -183,7 +183,7 @@ class Visits:
     def take(self, rows: Array | slice) -> "Visits":
         """The visits selected by a boolean mask, a slice, or ascending row numbers."""
         columns = {"editor": self.editor, "page": self.page, "time": self.time} | self.optional
-        each = threaded_map if len(self) > _CHUNK else map
+        each = threaded_map if len(self) > _CHUNK and not isinstance(rows, slice) else map
         taken: Iterable[Any] = each(lambda column: column[rows], columns.values())
         return replace(self, **dict(zip(columns, taken, strict=True)))
 

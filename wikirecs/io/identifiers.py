@@ -35,7 +35,8 @@ def is_missing(column: pa.Array) -> pa.Array:
     )
     words = short.filter(pc.invert(pc.ascii_is_decimal(short))).unique()
     words = words.filter(pc.match_substring_regex(words, _MISSING))
-    return pc.is_in(column, words) if len(words) else pa.nulls(len(column)).is_valid()
+    all_false = pa.nulls(len(column)).is_valid()
+    return pc.is_in(column, words) if len(words) else all_false
 
 
 def parser(header: str, whole: values.WholeColumn) -> values.Parse:

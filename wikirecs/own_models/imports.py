@@ -25,8 +25,8 @@ def imports(source: bytes, package: str = "") -> list[Import]:
     found = []
     # Parsing is slow, so it stops at the first definition after the last import, if it can.
     rest = re.compile(rb"\n(@|def |class )").search(source, max(source.rfind(b"import"), 0))
-    start = _parsed(source[: rest.start()]) if rest else None
-    waiting: list[ast.AST] = [start if start and start.body else _parsed(source)]
+    head = _parsed(source[: rest.start()]) if rest else None
+    waiting: list[ast.AST] = [head if head and head.body else _parsed(source)]
     while waiting:
         node = waiting.pop()
         if isinstance(node, ast.Import):

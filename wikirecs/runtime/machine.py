@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import cache, partial
 from typing import TypeVar
 
 from wikirecs.errors import InputError
@@ -12,10 +13,6 @@ from wikirecs.runtime import containers
 
 S = TypeVar("S")
 T = TypeVar("T")
-
-# Its threads outlive a call, since many calls take only a millisecond. The caller works too, and
-# never waits for a helper that has not started, so nested calls can't deadlock.
-_POOL = ThreadPoolExecutor(os.cpu_count(), "wikirecs")
 
 
 def threads() -> int:
@@ -31,29 +28,35 @@ def in_chunks(work: Callable[[int, int], T], total: int, size: int) -> list[T]:
     """
     if total <= size:
         return [work(0, total)]
-    waiting, results = deque(range(0, total, size)), dict[int, T]()
-
-    def drain() -> None:
-        try:
-            while (start := next_start()) is not None:
-                results[start] = work(start, min(start + size, total))
-        finally:
-            waiting.clear()  # After an error or Ctrl-C, the other threads stop too.
-
-    def next_start() -> int | None:
-        with suppress(IndexError):
-            return waiting.popleft()
-        return None
-
-    helpers = [_POOL.submit(drain) for _ in range(min(threads(), len(waiting)) - 1)]
+    calls = [partial(work, start, min(start + size, total)) for start in range(0, total, size)]
+    results = [Future[T]() for _ in calls]
+    waiting, pool = deque(zip(calls, results, strict=True)), _pool(os.getpid(), threads())
+    helpers = [pool.submit(_call_all, waiting) for _ in calls[1 : threads()]]
     try:
-        drain()
+        # The caller works too, and waits only for helpers that began, so nesting can't deadlock.
+        _call_all(waiting)
     finally:
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
-    for helper in started:
-        helper.result()
-    return [results[start] for start in sorted(results)]
+        waiting.clear()
+        wait([helper for helper in helpers if not helper.cancel()])
+    return [result.result() for result in results]
+
+
+@cache
+def _pool(_process: int, size: int) -> ThreadPoolExecutor:
+    """Threads that outlive a call, which may take only a millisecond. A fork needs its own."""
+    return ThreadPoolExecutor(size, "wikirecs")
+
+
+def _call_all(waiting: deque[tuple[partial[T], Future[T]]]) -> None:
+    """Take calls from a shared queue until it is empty. An error or Ctrl-C empties it."""
+    with suppress(IndexError):
+        while True:
+            call, result = waiting.popleft()
+            try:
+                result.set_result(call())
+            except BaseException as error:
+                waiting.clear()
+                result.set_exception(error)
 
 
 def threaded_map(work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:

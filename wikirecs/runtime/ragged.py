@@ -127,8 +127,9 @@ class Ragged:
     def cut(self, starts: Array, stops: Array) -> "Ragged":
         """A ragged array whose row `i` is `values[starts[i]:stops[i]]`."""
         if len(starts) and (starts[1:] == stops[:-1]).all():  # One block needs no indices.
-            offsets = np.append(starts, stops[-1]).astype(np.int64)
-            return self._at(offsets - offsets[0], slice(offsets[0], offsets[-1]))
+            ends = np.append(starts, stops[-1]).astype(np.int64)
+            if (np.diff(ends, prepend=0, append=len(self.values)) >= 0).all():
+                return self._at(ends - ends[0], slice(ends[0], ends[-1]))
         return self.select(Ragged.spans(starts, stops))
 
     def take(self, rows: Array) -> "Ragged":

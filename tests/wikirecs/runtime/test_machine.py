@@ -1,6 +1,8 @@
 """Sharing work between threads."""
 
-from threading import Barrier, current_thread
+import subprocess
+import sys
+from threading import Barrier, Event, current_thread
 
 import pytest
 
@@ -31,3 +33,30 @@ def test_an_error_on_either_thread_is_raised(in_caller):
 
     with pytest.raises(KeyError):
         in_chunks(work, 2, 1)
+
+
+def test_the_earliest_chunks_error_is_raised_even_if_it_comes_last():
+    later_failed = Event()
+
+    def work(start, _stop):
+        if start:
+            later_failed.set()
+        later_failed.wait(60)
+        raise IndexError(start)
+
+    with pytest.raises(IndexError, match="0"):
+        in_chunks(work, 9, 1)
+
+
+def test_a_forked_process_has_its_own_helpers():
+    script = """
+import os, threading
+from wikirecs.runtime.machine import in_chunks
+both = threading.Barrier(2, timeout=30)
+in_chunks(lambda *_: both.wait(), 2, 1)
+if os.fork():
+    os.wait()
+else:
+    print(sorted(in_chunks(lambda *_: both.wait(), 2, 1)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[0, 1]\n"

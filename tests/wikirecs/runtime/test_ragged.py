@@ -51,3 +51,8 @@ def test_scores_are_numbers_with_one_for_each_page():
     for scores in ([1, 2, 3, np.nan], [1, 2, 3, None], list("1234"), [1, 2], [[1, 2, 3], [4]]):
         with pytest.raises(InvalidPrediction):
             pages.best_first(scores)
+
+
+def test_a_cut_past_the_end_is_an_error():
+    with pytest.raises(IndexError):
+        Ragged.of([[1, 2], [3]]).cut(np.array([1]), np.array([9]))

@@ -83,7 +83,7 @@ def solve(
     terms: Sparse,
     table: Array,
     steps: int,
-    stride: float,
+    relaxation: float,
     out: Array,
     start: int,
     stop: int,
@@ -92,7 +92,7 @@ def solve(
 
     The sums are over the row's cells, with confidence c and the vector v of the column's terms.
     It stops after `steps`, or once the residual has shrunk a millionfold.
-    `out` moves `stride` times as far as the steps go.
+    `out` moves `relaxation` times as far as the steps go.
     """
     offsets, columns, confidences = rows
     term_starts, term_rows, weights = terms
@@ -135,7 +135,7 @@ def solve(
                 state[direction, f] = size / previous * state[direction, f] - state[residual, f]
             _matvec(vectors, used, excess, shifts, state[direction], state[product])
             length = size / _dot(state, direction, state, product)
-            _add(out, row, np.float32(stride * length), state, direction)
+            _add(out, row, np.float32(relaxation * length), state, direction)
             _add(state, residual, length, state, product)
             previous, size = size, _dot(state, residual, state, residual)
 

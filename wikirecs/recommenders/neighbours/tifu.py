@@ -34,7 +34,7 @@ class TIFU(ArrayRecommender):
     """Pages by the editor's time-decayed frequencies, mixed with those of the nearest editors.
 
     score = α · own vector + (1 − α) · the mean vector of the other editors who are nearest by
-    Euclidean distance (Hu, He, Gao and Zhang, 2020).
+    Euclidean distance (Hu, He, Gao and Zhang, 2020). A page that scores 0 is not listed.
     """
 
     Settings = TIFUSettings
@@ -94,18 +94,19 @@ class TIFU(ArrayRecommender):
             asking = themselves.take(np.arange(start, stop))
             return best_columns(nearness, asking, self.settings.neighbours)
 
-        size = min(max(4_000_000 // len(self.editors), 1), 64)
-        near = Ragged.stack(in_chunks(nearest, len(batch), size))
-        near = near.scored((1 - alpha) / near.lengths[near.owners])
-        # A query's own vector is one more row, after the editors'.
-        own_rows = len(self.editors) + np.arange(len(batch), dtype=np.int32)
+        chunk = min(max(4_000_000 // len(self.editors), 1), 64)
+        near = Ragged.stack(in_chunks(nearest, len(batch), chunk))
+        used = np.flatnonzero(np.bincount(near.values))
+        near = columns_of(used, near).scored((1 - alpha) / near.lengths[near.owners])
+        # The vectors to be summed are those of these editors, and then the queries' own.
+        theirs = Ragged(self.offsets, self.pages).scored(self.values).take(used)
+        vectors = Ragged.stack([theirs, own.keys.scored(own.values)])
+        own_rows = len(used) + np.arange(len(batch), dtype=np.int32)
         rows = join(near, Ragged.of(own_rows[:, None]).scored(np.full(len(batch), alpha)))
-        pages = Ragged.stack([Ragged(self.offsets, self.pages), own.keys])
-        size = max(len(pages), pages.values.max() + 1)
-        values = np.append(self.values, own.values.astype(np.float32))
-        ends = np.pad(pages.offsets, (0, size - len(pages)), "edge")
-        vectors = Neighbours.of(csr_matrix((values, pages.values, ends), (size, size)))
-        plain, filtered = vectors.rank(rows, scores_of(rows), batch.k, batch.excluded, own.keys)
+        side = max(len(vectors), vectors.values.max(initial=0) + 1)
+        ends = np.pad(vectors.offsets, (0, side - len(vectors)), "edge")
+        square = Neighbours.of(csr_matrix((scores_of(vectors), vectors.values, ends), (side, side)))
+        plain, filtered = square.rank(rows, scores_of(rows), batch.k, batch.excluded, own.keys)
         return plain, filtered
 
     def _fitted(self) -> tuple["csr_matrix", Array]:

@@ -58,15 +58,17 @@ class _Boosting:
     """Arrays with a row per candidate. Each method works on the queries from `start` to `stop`."""
 
     def __init__(self, training: TrainingSet) -> None:
-        rows, size = Ragged.from_lengths(training.sizes, training.is_target), len(training.offsets)
-        self.bounds, self.table = rows.offsets, training.table
-        self.shares = (rows.values / totals(rows, rows.values)[rows.owners]).astype(np.float32)
+        targets = Ragged.from_lengths(training.sizes, training.is_target)
+        self.bounds, self.table, size = targets.offsets, training.table, len(targets.values)
+        self.shares = (targets.values / totals(targets, targets.values)[targets.owners]).astype(
+            "f4"
+        )
         self.weights = (training.weights / training.weights.mean()).astype(np.float32)
         self.scores, self.leaf = training.offsets.astype(np.float32), np.zeros(size, np.uint32)
         self.gradients, self.case_gradients = np.empty((2, size, 2), np.float32)
         self.cases = np.empty((size, TRIED), np.float32)
         # A query's absolute gradients sum to at most twice its weight.
-        self.rate = max(_SAMPLE, 4 * len(rows), int(rows.values.sum())) / (2 * len(rows))
+        self.rate = max(_SAMPLE, 4 * len(targets), int(targets.values.sum())) / (2 * len(targets))
 
     def sample(self, step: Array, tried: Array, draw: float, start: int, stop: int) -> Array:
         """Take the last tree's `step`, and sample candidates. Returns their rows of `cases`."""

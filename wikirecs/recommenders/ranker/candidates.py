@@ -78,8 +78,9 @@ class Candidates(NamedTuple):
 def build_indexes(view: AsOfView, catalogue: Catalogue) -> None:
     """Build the view's indexes and the titles' words at once: most of the wait for a first list."""
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(words_of, catalogue)
+        words = pool.submit(words_of, catalogue)
         view.prepare()
+        words.result()
 
 
 def make_candidates(

@@ -24,21 +24,21 @@ def grow(
     """
     starts, stops = np.zeros(2 * LEAVES, np.int64), np.zeros(2 * LEAVES, np.int64)
     gains, cuts = np.zeros(LEAVES), np.empty((LEAVES, TRIED), np.float32)
-    sums, right = np.empty((2, TRIED), np.float32), np.empty_like(rows)
-    stops[1], first, end = len(rows), 1, 2
+    sums, spare = np.empty((2, TRIED), np.float32), np.empty_like(rows)
+    stops[1], unseen = len(rows), range(1, 2)
     for _ in range(_SPLITS if len(rows) else 0):
-        for node in range(first, min(end, LEAVES)):
+        for node in unseen:
             own = rows[starts[node] : stops[node]]
             _draw_cuts(cases, own, draws[node], cuts[node])
             gains[node], columns[node] = _best_cut(cases, gradients, own, cuts[node], sums)
         node = int(gains.argmax())
         if not gains[node]:
             break
-        column, first, end, gains[node] = columns[node], 2 * node, 2 * node + 2, 0
-        thresholds[node] = cuts[node, column]
-        left = _partition(cases, column, thresholds[node], rows[starts[node] : stops[node]], right)
-        starts[first], stops[first + 1] = starts[node], stops[node]
-        stops[first] = starts[first + 1] = starts[node] + left
+        column, left, gains[node] = columns[node], 2 * node, 0
+        thresholds[node], unseen = cuts[node, column], range(left, min(left + 2, LEAVES))
+        under = _partition(cases, column, thresholds[node], rows[starts[node] : stops[node]], spare)
+        starts[left], stops[left + 1] = starts[node], stops[node]
+        stops[left] = starts[left + 1] = starts[node] + under
 
 
 @inner_kernel

@@ -48,7 +48,7 @@ def make_training_set(
     parts: list[TrainingSet] = []
     timeline, random = Timeline(visits), np.random.default_rng(seed)
     with ThreadPoolExecutor(1) as pool:
-        if signals.times and visits.task.ordered:
+        if signals.times and visits.task.ordered:  # What fails here fails again when it is used.
             pool.submit(build_indexes, AsOfView(timeline, np.empty(0, int)), visits.catalogue)
         sampled = list(rounds(visits, queries, fits, random))
     for number, asked in enumerate(sampled):
