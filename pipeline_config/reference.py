@@ -37,6 +37,7 @@ def reference() -> str:
         for path in sorted(PRESETS.glob("*.toml"))
     ]
     models = [f"| `{name}` | {summary(kind)} |" for name, kind in RECOMMENDERS.items()]
+    models += ["| `interleaved` | Takes turns between `recent` and `bm25_filtered`, or others. |"]
     lines = [_OPENING, "## Presets", "", "| Preset | What it is |", "|---|---|", *presets, ""]
     lines += [
         "## Models",

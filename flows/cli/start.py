@@ -69,10 +69,11 @@ def _sections(result: RunResult) -> list[str]:
         sections.append(_steps(record))
     computed = sum(not step["cached"] for step in record.stages)
     ending = [
-        f"Run {record.id}: {computed} of {len(record.stages)} steps computed, the rest cached."
+        f"Run {record.id}: {computed} of {len(record.stages)} steps computed"
+        + (", the rest cached." if computed < len(record.stages) else ".")
     ]
     if report:
-        ending += [f"Report: {report}", f"To check in: {report.with_name('results.txt')}"]
+        ending += [f"Report: {report}", f"As text: {report.with_name('results.txt')}"]
     audit = text.findings(findings) if findings else ""
     return [*sections, audit, "\n".join(ending), record.error]
 

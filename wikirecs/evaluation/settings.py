@@ -43,8 +43,8 @@ class EvaluationSettings(Settings):
         [],
         description="The models to score: built-in names, each also with `_filtered`, or "
         "`file.py:Class`, `rectools:Class` or `lenskit:module.Class`. "
-        "Empty means the eight baselines and the ranker or, under protocols that "
-        "ignore time, `popularity`, `bm25` and `als`.",
+        "Empty means the eight baselines and the ranker or, under protocols other than "
+        "`time`, `last` and `window`, `popularity`, `bm25` and `als`.",
     )
     test: bool = Field(False, description="Score test, with models fitted on train and dev.")
     seeds: int = Field(

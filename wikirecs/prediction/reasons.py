@@ -24,6 +24,7 @@ class Reasons:
     ) -> None:
         self._batch, self._related, self._names, self._timed = batch, related, names, timed
         self._history, self._edited = batch.seen.pages.head(_PAGES), "edited" if wiki else "visited"
+        self._person, self._one = ("editor", "an editor") if wiki else ("user", "a user")
 
     def of(self, pages: Ragged) -> Array:
         """A text for each page: objects, in the shape of `pages.values`."""
@@ -69,7 +70,7 @@ class Reasons:
     def _co_editors(self, pages: Ragged, least: int) -> Iterable[str]:
         sources, counts = self._related.by_editors(self._batch.editors, self._history, pages)
         for title, shared in zip(self._titles(sources), counts.tolist(), strict=True):
-            who = "an editor" if shared == 1 else f"{shared} editors"
+            who = self._one if shared == 1 else f"{shared} {self._person}s"
             yield f"{who} of {title} also {self._edited} this" * (shared >= least)
 
     def _title(self, pages: Ragged) -> Iterable[str]:
@@ -83,9 +84,9 @@ class Reasons:
             lately.tolist(), view.count(pages, arrivals=True).tolist(), strict=True
         ):
             if new:
-                yield f"{count(new, 'editor')} came to it in the last day"
+                yield f"{count(new, self._person)} came to it in the last day"
             else:
-                yield f"it has {count(editors, 'editor')} in the log" * bool(editors)
+                yield f"it has {count(editors, self._person)} in the log" * bool(editors)
 
     def _titles(self, sources: Array) -> Array:
         titles = np.full(len(sources), "", object)

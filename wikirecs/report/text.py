@@ -37,11 +37,11 @@ def funnel_rows(log: LogSummary) -> list[list[str]]:
 
 
 def funnel(log: LogSummary) -> str:
-    """The totals, and a line for each rule that removed something."""
+    """Any skipped rows, the totals, and a line for each rule that removed something."""
     rows = [row for row in funnel_rows(log)[1:] if row[1] not in ("", "0")]
-    return "\n".join(
-        [totals(log), *(f"{removed:>12} removed: {rule}" for rule, removed, _ in rows)]
-    )
+    lines = [f"{removed:>12} removed: {rule}" for rule, removed, _ in rows]
+    lines.insert(sum(map(bool, log.skipped.values())), totals(log))
+    return "\n".join(lines)
 
 
 def catalogue(summary: CatalogueSummary) -> str:

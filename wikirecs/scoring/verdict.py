@@ -22,7 +22,7 @@ def verdict(results: Results) -> Iterator[str]:
 def headlines(results: Results) -> Iterator[str]:
     """For each subset: the winner, its lead over the best baseline, and whether that is sure."""
     for rows in _leads(results):
-        yield _lead(results, rows) + _over_baseline(results, rows[0])
+        yield _lead(results, rows) + _over_baseline(results, rows)
     if not results.comparisons:
         yield "A score alone says little. Score other models beside it to see whether it is good."
 
@@ -48,7 +48,8 @@ def _leads(results: Results) -> Iterator[list[Row]]:
         yield select(leads, subset=subset, metric=metric)
 
 
-def _over_baseline(results: Results, lead: Row) -> str:
+def _over_baseline(results: Results, leads: list[Row]) -> str:
+    lead = leads[0]
     where = {name: lead[name] for name in ("subset", "metric")}
     scores = {row["model"]: row["value"] for row in select(results.scores, **where)}
     if not any(scores.values()):
@@ -59,7 +60,9 @@ def _over_baseline(results: Results, lead: Row) -> str:
     gain, baseline = abs(found[0]["value"]), found[0]["reference"]
     theirs = scores[baseline]
     share = f" ({gain / theirs:.0%})" if theirs else ""
-    sure = "sure" if found[0]["verdict"] == "better" else "not sure"
+    # The test for the lead corrects for more comparisons, and the two must not disagree in a line.
+    tests = found[0], *select(leads, reference=baseline)
+    sure = "sure" if all(test["verdict"] == "better" for test in tests) else "not sure"
     return f" Its lead over the best baseline, {baseline}, is {number(gain)}{share}, and is {sure}."
 
 

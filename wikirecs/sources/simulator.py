@@ -67,7 +67,7 @@ class SimulatorSettings(Settings):
         60_000,
         ge=5_000,
         le=1_000_000_000,
-        description=f"How many edits to simulate. The study had {STUDY_EDITS:,}.",
+        description=f"How many edits to simulate. The WikiRecs study had {STUDY_EDITS:,}.",
     )
     seed: int = Field(0, ge=0, description="Random seed. The same seed gives the same edits.")
 

@@ -7,6 +7,7 @@ from typing import Any
 from data_lake import runs
 from data_lake.lake import Lake
 from data_lake.outputs import Output
+from wikirecs.scoring.wording import count
 
 
 def find_keys(lake: Lake, reference: str) -> list[str]:
@@ -34,7 +35,7 @@ def brief(output: Output) -> dict[str, Any]:
 
 def amount(outputs: Sequence[Output]) -> str:
     """How many outputs there are, and their size."""
-    return f"{len(outputs):,} outputs ({size_text(sum(output.size for output in outputs))})"
+    return f"{count(len(outputs), 'output')} ({size_text(sum(output.size for output in outputs))})"
 
 
 def size_text(size: int) -> str:

@@ -219,3 +219,15 @@ def test_one_rating_leaves_the_whole_scale_open():
     run = evaluate(log, ["global_mean", "item_mean"], split={"protocol": "last"})
     (row,) = select(run.results.comparisons, kind="reference", metric="mse")
     assert (row["low"], row["high"]) == (-16, 16)
+
+
+def test_a_lead_is_never_both_sure_and_not_to_be_told():
+    rivals = dict.fromkeys(("popularity", "bm25", "als", "frequent"), EDITORS < 10)
+    lines = [
+        next(verdict(results_of(**rivals, recent=EDITORS < 100, mine=100 + more > EDITORS)))
+        for more in range(1, 16)
+    ]
+    assert {("mine is best" in line, line.endswith("is sure.")) for line in lines} == {
+        (False, False),
+        (True, True),
+    }
