@@ -7,7 +7,6 @@ from typing import Any
 from data_lake import runs
 from data_lake.lake import Lake
 from data_lake.outputs import Output
-from wikirecs.scoring.wording import count
 
 
 def find_keys(lake: Lake, reference: str) -> list[str]:
@@ -35,7 +34,8 @@ def brief(output: Output) -> dict[str, Any]:
 
 def amount(outputs: Sequence[Output]) -> str:
     """How many outputs there are, and their size."""
-    return f"{count(len(outputs), 'output')} ({size_text(sum(output.size for output in outputs))})"
+    size = size_text(sum(output.size for output in outputs))
+    return f"{len(outputs):,} output{'s' * (len(outputs) != 1)} ({size})"
 
 
 def size_text(size: int) -> str:
